@@ -1,0 +1,136 @@
+"""The data check: open every file, settle what the user left unsaid, and collect all findings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from retseg.datasets.dataset import Dataset, Findings, Sample
+from retseg.datasets.scheme import Scheme
+from retseg.errors import RetsegError
+from retseg.images.field import Field, find_field
+from retseg.images.fingerprint import fingerprint
+from retseg.images.labels import MAX_CLASSES, Code, Label, describe, read_label
+from retseg.images.photos import read_photo
+
+
+@dataclass
+class _Seen:
+    """What is kept of a sample once its pixels are let go."""
+
+    sample: Sample
+    round_field: bool
+    shares: np.ndarray | None = None  # of the photo, per class
+    codes: tuple[Code, ...] = ()  # other than background
+    several_classes: bool = False
+    tree_like: bool = False
+
+
+def check(dataset: Dataset, on_sample: Callable[[], None] = lambda: None) -> Dataset:
+    """The data set with fingerprints and a complete scheme, less the photos that cannot be read."""
+    findings, scheme = dataset.findings, dataset.scheme
+    seen = []
+    for sample in dataset.samples:
+        try:
+            seen.append(_inspect(sample, scheme, findings))
+        except RetsegError as error:
+            findings.errors.append(f"{sample.photo}: {error}")
+        on_sample()
+    labelled = [one for one in seen if one.shares is not None]
+    if scheme.fundus is None:
+        scheme = scheme.but(fundus=sum(one.round_field for one in seen) > len(seen) / 2)
+    if scheme.classes:
+        _check_shares(labelled, scheme, findings)
+    elif (scheme := _infer_classes(labelled, scheme, findings)).task == "binary":
+        _check_shares(labelled, scheme, findings)
+    return replace(dataset, samples=[one.sample for one in seen], scheme=scheme)
+
+
+def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
+    photo = read_photo(sample.photo)
+    try:
+        field = find_field(photo)
+    except RetsegError:
+        if scheme.fundus is not False:
+            raise
+        field = Field.whole(photo.size)
+    seen = _Seen(replace(sample, fingerprint=fingerprint(photo, field)), _looks_like_fundus(photo, field))
+    if sample.field:
+        try:
+            Scheme(classes={"field": []}).read(sample.field, photo.size)
+        except RetsegError as error:
+            findings.errors.append(f"{sample.field}: {error}")
+    if sample.labels is None:
+        return seen
+    try:
+        if isinstance(sample.labels, dict) or scheme.classes:
+            planes, _ = scheme.read(sample.labels, photo.size)
+        else:
+            planes = _read_undeclared(read_label(sample.labels), photo.size, scheme, seen)
+        seen.shares = np.array([np.count_nonzero(plane) / plane.size for plane in planes])
+    except RetsegError as error:
+        files = sample.labels.values() if isinstance(sample.labels, dict) else [sample.labels]
+        findings.errors.append(f"{' or '.join(map(str, files))}: {error}")
+    return seen
+
+
+def _looks_like_fundus(photo: Image.Image, field: Field) -> bool:
+    """A circular rim with its centre in view; the bright band of an OCT scan can pass for a flat ellipse."""
+    if field.ellipse is None:
+        return False
+    x, y, rx, ry = field.ellipse
+    centred = 0 < x < photo.width and 0 < y < photo.height
+    return centred and max(rx, ry) < 1.35 * min(rx, ry) and min(field.box_size) > 0.6 * field.diameter
+
+
+def _read_undeclared(label: Label, size: tuple[int, int], scheme: Scheme, seen: _Seen) -> np.ndarray:
+    planes, _ = scheme.but(classes=["foreground"]).decode(label, size)
+    codes = [code for code, other in zip(label.codes, label.known([0, *scheme.ignore]), strict=True) if not other]
+    seen.several_classes = len(codes) > 1 and not label.one_class
+    seen.codes = tuple(codes) if seen.several_classes or len(codes) == 1 else ()
+    seen.tree_like = _tree_like(planes[0])
+    return planes
+
+
+def _tree_like(mask: np.ndarray) -> bool:
+    """Whether some connected part reaches far yet fills little, as a vessel does and no disc, lesion or cell."""
+    parts, _ = ndimage.label(mask, np.ones((3, 3)))
+    if not parts.any():
+        return False
+    sizes = np.bincount(parts.ravel())[1:]
+    largest = parts[ndimage.find_objects(parts)[sizes.argmax()]]
+    return max(largest.shape) > 0.25 * min(mask.shape) and sizes.max() < 0.35 * largest.size
+
+
+def _infer_classes(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> Scheme:
+    codes = sorted({code for one in labelled for code in one.codes}, key=lambda code: str(code).zfill(8))
+    indices = [code for code in codes if isinstance(code, int) and code <= MAX_CLASSES]
+    colours = [code for code in codes if isinstance(code, str)]
+    numbers_cells = any(one.shares is not None and one.shares[0] and not one.codes for one in labelled)
+    several = any(one.several_classes for one in labelled) or len(indices) > 1 or len(colours) > 1
+    if several and indices == codes and not numbers_cells:
+        findings.warnings.append(f"the masks hold classes {describe(codes)}; classes.toml can name them")
+        return scheme.but(task="exclusive", classes={f"class_{index}": index for index in indices})
+    if several and not numbers_cells:
+        example = next((one for one in labelled if one.several_classes), labelled[0]).sample.labels
+        findings.errors.append(
+            f"the masks hold the values {describe(codes)} (see {example}); say in classes.toml which class each is"
+        )
+    vessels = scheme.fundus and sum(one.tree_like for one in labelled) > len(labelled) / 2
+    return scheme.but(classes=["vessels" if vessels else "foreground"])
+
+
+def _check_shares(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> None:
+    if not labelled:
+        return
+    shares = np.array([one.shares for one in labelled])
+    for name, share in zip(scheme.names, shares.T, strict=True):
+        if not share.any() and name != "background":
+            findings.warnings.append(f"no label has the class {name}")
+        for one, covered in zip(labelled, share, strict=True):
+            # A vessel label drawn black on white is certain to be a mistake; a large region may not be.
+            if scheme.task == "binary" and covered > (0.5 if name == "vessels" else 0.8):
+                problems = findings.errors if name == "vessels" else findings.warnings
+                problems.append(f"{one.sample.labels}: {covered:.0%} of it is {name}; expected white on black")

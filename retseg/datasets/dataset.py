@@ -1,0 +1,65 @@
+"""What a data set is, once read."""
+
+from dataclasses import dataclass, field
+from importlib.resources.abc import Traversable
+
+from retseg.datasets.scheme import LabelFiles, Scheme
+from retseg.errors import RetsegError, unknown
+from retseg.images.fingerprint import same_photo
+
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str  # the photo's path below its images folder
+    photo: Traversable
+    labels: LabelFiles | None
+    split: str | None = None
+    group: str = ""  # eye, patient or animal
+    field: Traversable | None = None  # a given field of view, for scoring
+    fingerprint: str = ""
+    source: str = ""  # the data set's name
+
+
+@dataclass
+class Findings:
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def raise_errors(self, subject: object) -> None:
+        if self.errors:
+            count = f"{len(self.errors)} problem{'s' * (len(self.errors) > 1)}"
+            raise RetsegError("\n  - ".join([f"the data check found {count} in {subject}:", *self.errors]))
+
+
+@dataclass
+class Dataset:
+    name: str
+    samples: list[Sample]
+    scheme: Scheme
+    credits: tuple[str, ...] = ()
+    findings: Findings = field(default_factory=Findings)
+
+    def split(self, name: str) -> list[Sample]:
+        if name not in (*SPLITS, "all"):
+            raise unknown("split", name, (*SPLITS, "all"))
+        return [sample for sample in self.samples if name in (sample.split, "all")]
+
+    @property
+    def train(self) -> list[Sample]:
+        return self.split("train")
+
+    @property
+    def val(self) -> list[Sample]:
+        return self.split("val")
+
+    @property
+    def test(self) -> list[Sample]:
+        return self.split("test")
+
+
+def among(samples: list[Sample], fingerprints: tuple[str, ...]) -> list[Sample]:
+    """The samples that are copies of one of those photos."""
+    seen = same_photo([sample.fingerprint for sample in samples], fingerprints).any(axis=1)
+    return [sample for sample, is_seen in zip(samples, seen, strict=True) if is_seen]

@@ -1,0 +1,88 @@
+"""A user's own `images/` and `masks/`, directly in a folder or under `train/`, `val/` and `test/`."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from retseg.datasets.dataset import Dataset, Findings, Sample
+from retseg.datasets.scheme import LabelFiles, Scheme
+from retseg.images.search import bare, child, children, find_images
+from retseg.settings import read_toml
+
+_SPLIT_FOLDERS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test", "testing")}
+_MASK_ENDING = re.compile(r"[-_. ](mask|label|gt|seg|segmentation|manual1?|fov)$")
+
+
+def pairing_key(name: str) -> str:
+    # macOS stores accents as separate characters.
+    return unicodedata.normalize("NFC", bare(name)).casefold()
+
+
+def pair(
+    photos: list[str], files: dict[str, Traversable], folder: object, findings: Findings
+) -> tuple[dict[str, Traversable], list[str]]:
+    """Each photo's file of the same name, give or take suffix, case and an ending like `_mask`; and the files left."""
+    keys = {pairing_key(name): name for name in photos}
+    matches: dict[str, list[str]] = defaultdict(list)
+    unpaired = []
+    for name in files:
+        key = pairing_key(name)
+        shorter = _MASK_ENDING.sub("", key)
+        if photo := keys.get(key) or keys.get(shorter) or keys.get(bare(shorter)):
+            matches[photo].append(name)
+        else:
+            unpaired.append(name)
+    for photo, names in matches.items():
+        if len(names) > 1:
+            findings.errors.append(f"{photo} has several matches in {folder}: {' and '.join(names)}")
+    return {photo: files[names[0]] for photo, names in matches.items()}, unpaired
+
+
+def list_own(root: Path, scheme: Scheme | None) -> Dataset | None:
+    parts: dict[str | None, Traversable] = {split: child(root, *names) for split, names in _SPLIT_FOLDERS.items()}
+    parts = {split: folder for split, folder in (parts | {None: root}).items() if child(folder, "images").is_dir()}
+    if not parts:
+        return None
+    findings = Findings()
+    if None in parts and len(parts) > 1:
+        findings.errors.append("images/ is there both directly and under a split's folder; keep one layout")
+    samples = [sample for split, folder in parts.items() for sample in _list_part(folder, split, findings)]
+
+    if scheme is None:
+        file = root / "classes.toml"
+        scheme = Scheme.parse(read_toml(file), file) if file.exists() else Scheme()
+    folders = sorted({name for sample in samples if isinstance(sample.labels, dict) for name in sample.labels})
+    if folders and not scheme.classes:
+        scheme = Scheme.parse(scheme.model_dump(exclude={"task"}) | {"classes": folders}, "the folders in masks/")
+    findings.errors += [f"masks/{name}/ is not a declared class" for name in folders if name not in scheme.classes]
+    return Dataset(root.resolve().name, samples, scheme, findings=findings)
+
+
+def _list_part(folder: Traversable, split: str | None, findings: Findings) -> Iterator[Sample]:
+    images, masks = child(folder, "images"), child(folder, "masks")
+    photos = find_images(images)
+    first_with_key: dict[str, str] = {}
+    for name in list(photos):
+        if (other := first_with_key.setdefault(pairing_key(name), name)) != name:
+            findings.errors.append(f"{images}: {other} and {name} would share one mask; rename one")
+            del photos[name]
+
+    def paired(parent: Traversable, files: dict[str, Traversable]) -> dict[str, Traversable]:
+        found, unpaired = pair(list(photos), files, parent, findings)
+        findings.warnings += [f"{parent / name} has no photo of that name" for name in unpaired]
+        return found
+
+    # Subfolders that do not mirror those of images/ are classes.
+    mirrored = {entry.name for entry in children(images)}
+    classes = [entry for entry in children(masks) if entry.is_dir() and entry.name not in mirrored]
+    single = paired(masks, find_images(masks, skip=lambda entry: entry in classes))
+    by_class = {entry.name: paired(entry, find_images(entry)) for entry in classes}
+    if single and any(by_class.values()):
+        findings.errors.append(f"{masks} holds both masks and class folders ({', '.join(by_class)}); keep one layout")
+    fields = paired(child(folder, "fields"), find_images(child(folder, "fields")))
+    for name, photo in photos.items():
+        labels: LabelFiles | None = {kind: files[name] for kind, files in by_class.items() if name in files} or None
+        yield Sample(name, photo, single.get(name, labels), split, field=fields.get(name))

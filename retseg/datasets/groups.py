@@ -1,0 +1,88 @@
+"""Which photos show the same eye, patient or animal, and so must stay on one side of a split."""
+
+import csv
+import re
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from retseg.datasets.dataset import Findings, Sample
+from retseg.datasets.folders import pairing_key
+from retseg.errors import RetsegError
+from retseg.files import read_text
+from retseg.images.fingerprint import same_photo
+
+_EYE_ENDING = re.compile(r"(?<=.)([-_ .](left|right|od|os|l|r|le|re)([-_ .]?\d)?|(?<=\d)(l|r|od|os))$")
+
+
+def assign_groups(samples: list[Sample], table: Path, findings: Findings) -> list[Sample]:
+    """Groups from `table` if it exists; otherwise `12_left` and `12_right` are taken for one person."""
+    if not table.exists():
+        samples = [replace(sample, group=_guess_group(sample)) for sample in samples]
+        findings.warnings += [f"{leak}, judging by their names" for leak in _straddling(samples, guessed=True)]
+        return samples
+    groups = _read_table(table, findings)
+    grouped = []
+    for sample in samples:
+        key, part = pairing_key(sample.name), f"{sample.split}/" if sample.split else ""
+        names = (f"{part}images/{key}", f"{part}{key}", key, PurePosixPath(key).name)
+        group = next((groups[name] for name in names if name in groups), "")
+        if not group:
+            findings.errors.append(f"{table.name} gives no group for {sample.name}")
+        grouped.append(replace(sample, group=group))
+    findings.errors += _straddling([sample for sample in grouped if sample.group], guessed=False)
+    return grouped
+
+
+def _guess_group(sample: Sample) -> str:
+    key = pairing_key(sample.name)
+    person = _EYE_ENDING.sub("", key)
+    # Folders often number their photos afresh, so a bare name says nothing across them.
+    return f"{sample.split}/{key}" if sample.split and person == key else person
+
+
+def _read_table(path: Path, findings: Findings) -> dict[str, str]:
+    lines = read_text(path).splitlines()
+    header = re.compile(r"""(?:^|[,;\t])\W*(?:image|group)["' ]*([,;\t]).*\b(?:image|group)\b""", re.IGNORECASE)
+    start, match = next(((n, match) for n, line in enumerate(lines) if (match := header.search(line))), (0, None))
+    rows = csv.reader(lines[start:], delimiter=match[1] if match else ",", skipinitialspace=True)
+    columns = [name.strip().lower() for name in next(rows, [])]
+    if not {"image", "group"} <= set(columns):
+        raise RetsegError(f"{path} needs a header with the columns image and group")
+    groups: dict[str, str] = {}
+    for row in rows:
+        cells = dict(zip(columns, map(str.strip, row), strict=False))
+        image, group = cells.get("image", ""), cells.get("group", "").casefold()
+        if image and groups.setdefault(pairing_key(image.replace("\\", "/")), group) != group:
+            findings.errors.append(f"{path.name} gives {image} two groups")
+    return groups
+
+
+def _straddling(samples: list[Sample], *, guessed: bool) -> list[str]:
+    members: dict[str, dict[str | None, str]] = defaultdict(dict)
+    for sample in samples:
+        members[sample.group].setdefault(sample.split, sample.name)
+    return [
+        f"{'one person' if guessed else f'group {group}'} is in several splits: "
+        + " and ".join(f"{name} ({split})" for split, name in splits.items())
+        for group, splits in members.items()
+        if len(splits) > 1
+    ]
+
+
+def join_copies(samples: list[Sample], findings: Findings) -> list[Sample]:
+    """Put copies of one photo into one group, and refuse them where they already lie in two splits."""
+    fingerprints = [sample.fingerprint for sample in samples]
+    names, group_of = np.unique([sample.group for sample in samples], return_inverse=True)
+    linked = np.zeros((len(names), len(names)), bool)
+    for first, second in np.argwhere(np.triu(same_photo(fingerprints, fingerprints), 1)):
+        one, other = samples[first], samples[second]
+        if one.split != other.split:
+            findings.errors.append(f"{one.photo} ({one.split}) and {other.photo} ({other.split}) are the same photo")
+        linked[group_of[first], group_of[second]] = True
+    _, component = connected_components(linked, directed=False)
+    leaders = names[np.unique(component, return_index=True)[1]]
+    return [replace(sample, group=str(leaders[component[n]])) for sample, n in zip(samples, group_of, strict=True)]

@@ -1,0 +1,55 @@
+"""From a path to a checked and split data set."""
+
+import os
+import zipfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from retseg.datasets.check import check
+from retseg.datasets.dataset import Dataset
+from retseg.datasets.folders import list_own
+from retseg.datasets.groups import assign_groups, join_copies
+from retseg.datasets.public import PUBLIC_SETS, list_public
+from retseg.datasets.scheme import Scheme
+from retseg.datasets.splits import complete_split
+from retseg.errors import RetsegError
+
+
+def list_dataset(path: str | os.PathLike[str], scheme: Scheme | None = None) -> Dataset:
+    """Recognise the layout and pair the files, opening no image. `scheme` stands in for `classes.toml`."""
+    root = Path(path)
+    if not root.exists():
+        raise RetsegError(f"{root} does not exist")
+    if root.is_file() and not zipfile.is_zipfile(root):
+        raise RetsegError(f"{root} is neither a folder nor a whole zip file")
+    dataset = list_public(zipfile.Path(root) if root.is_file() else root)
+    if dataset is None and (dataset := list_own(root, scheme)):
+        dataset.samples = assign_groups(dataset.samples, root / "groups.csv", dataset.findings)
+    if dataset is None or not dataset.samples:
+        raise RetsegError(
+            f"found no data in {root}: expected photos in images/ and labels in masks/, directly or under "
+            f"train/, val/ and test/; or one of {', '.join(PUBLIC_SETS)} as published"
+        )
+    dataset.samples = [replace(sample, source=dataset.name) for sample in dataset.samples]
+    return dataset
+
+
+def read_dataset(
+    path: str | os.PathLike[str], scheme: Scheme | None = None, on_sample: Callable[[], None] = lambda: None
+) -> Dataset:
+    """Read a folder for training. Raises one error that lists all that the data check found."""
+    dataset = check(list_dataset(path, scheme), on_sample)
+    findings = dataset.findings
+    unlabelled = [sample for sample in dataset.samples if sample.labels is None]
+    if dataset.test and all(sample.labels is None for sample in dataset.test):
+        findings.warnings.append(f"the {len(dataset.test)} test photos have no labels, so they cannot be scored")
+        unlabelled = [sample for sample in unlabelled if sample.split != "test"]
+    findings.errors += [f"{sample.photo} has no label; expected a mask of the same name" for sample in unlabelled]
+    dataset.samples = complete_split(join_copies(dataset.samples, findings))
+    if not findings.errors and not (dataset.train and dataset.val):
+        findings.errors.append("training needs photos of at least two eyes or groups: one to train, one to validate")
+    if findings.errors:
+        findings.errors += findings.warnings
+    findings.raise_errors(path)
+    return dataset

@@ -1,0 +1,100 @@
+"""How label files encode classes: the content of `classes.toml`."""
+
+from importlib.resources.abc import Traversable
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, StrictInt, StringConstraints, model_validator
+
+from retseg.errors import RetsegError
+from retseg.images.labels import MAX_CLASSES, Code, Label, describe, read_label
+from retseg.settings import Settings
+from retseg.task import ClassName, Task
+
+Colour = Annotated[str, StringConstraints(pattern="^#[0-9a-fA-F]{6}$", to_lower=True)]
+Codes = Annotated[list[StrictInt | Colour], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+LabelFiles = Traversable | dict[str, Traversable]  # one file, or one for each class that is present
+
+_BLACK: list[Code] = [0, "#000000"]
+
+
+class Scheme(Settings):
+    """Each class with its indices or colours. A class with none is whatever is not background in its file."""
+
+    classes: dict[ClassName, Codes] = {}
+    task: Task = "binary"
+    ignore: Codes = []
+    fundus: bool | None = None  # None: judged from the photos
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        classes = given.get("classes", {})
+        if isinstance(classes, list):
+            classes = {str(name): [] for name in classes}
+        if not isinstance(classes, dict):
+            return given
+        listed = [str(code) for codes in classes.values() for code in (codes if isinstance(codes, list) else [codes])]
+        apart = bool(listed) and len(set(listed)) == len(listed)
+        task = given.get("task", "binary" if len(classes) < 2 else "exclusive" if apart else "overlapping")
+        if task == "exclusive":
+            black = [name for name, codes in classes.items() if codes in _BLACK or codes in ([0], ["#000000"])]
+            background = "background" if "background" in classes or not black else black[0]
+            classes = {background: 0} | classes
+        else:
+            classes = {name: codes for name, codes in classes.items() if name != "background"}
+        return given | {"classes": classes, "task": task}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.task == "binary" and len(self.classes) > 1:
+            raise ValueError("a binary task has one class")
+        if len(self.classes) > MAX_CLASSES:
+            raise ValueError(f"there can be at most {MAX_CLASSES} classes")
+        if len({name.lower() for name in self.classes}) < len(self.classes):
+            raise ValueError("class names must differ in more than letter case")
+        return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.classes)
+
+    def read(self, files: LabelFiles, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """(classes, H, W) booleans and (H, W) ignored pixels, for a photo of `size` (width, height)."""
+        if isinstance(files, dict):
+            return self.decode({name: read_label(file) for name, file in files.items()}, size)
+        return self.decode(read_label(files), size)
+
+    def decode(self, labels: Label | dict[str, Label], size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        planes, ignored = np.zeros((len(self.classes), *size[::-1]), bool), np.zeros(size[::-1], bool)
+        for label in labels.values() if isinstance(labels, dict) else [labels]:
+            if label.values.shape != ignored.shape:
+                height, width = label.values.shape
+                raise RetsegError(f"is {width}×{height}, but its photo is {size[0]}×{size[1]}")
+            if self.ignore:
+                ignored |= label.where(self.ignore)
+        if isinstance(labels, dict):
+            for plane, name in zip(planes, self.classes, strict=True):
+                if name in labels:
+                    plane |= labels[name].foreground()
+            if self.task == "exclusive":
+                if (planes.sum(axis=0, dtype=np.uint8) > 1).any():
+                    raise RetsegError("gives a pixel two classes, but the task is exclusive")
+                planes[0] = ~planes[1:].any(axis=0)
+        elif any(self.classes.values()):
+            self._refuse_undeclared(labels)
+            planes[:] = [labels.where(codes) for codes in self.classes.values()]
+        elif len(self.classes) > 1:
+            raise RetsegError("holds all classes, so each needs its index or colour in classes.toml")
+        else:
+            planes[0] = labels.foreground()
+        return planes & ~ignored, ignored
+
+    def _refuse_undeclared(self, label: Label) -> None:
+        declared = [*self.ignore, *(code for codes in self.classes.values() for code in codes)]
+        known = label.known(declared if self.task == "exclusive" else [*declared, 0])
+        if not known.all():
+            found = [code for code, listed in zip(label.codes, known, strict=True) if not listed]
+            raise RetsegError(f"has undeclared values {describe(found)}; expected {', '.join(map(str, declared))}")

@@ -1,0 +1,1 @@
+"""Read and write photos and labels, and find the field of view."""

@@ -1,0 +1,176 @@
+"""Find the field of view: the part of a fundus photo that shows the eye.
+
+The rim is a sharp edge, so the outlines at many brightness thresholds agree on it, while dark retina,
+burnt-in text and the camera's orientation notch each disturb only a few. An ellipse is voted from all of them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+from retseg.errors import RetsegError
+
+Box = tuple[int, int, int, int]  # left, top, right, bottom
+
+_SEARCH_PX = 320
+_THRESHOLDS = (3, 6, 10, 16, 24, 36, 54, 80)
+_RIM_TOLERANCE_PX = 1.0
+_RETINA_REDNESS = 20  # red less blue
+
+
+@dataclass(frozen=True)
+class Field:
+    """A box in a photo of `size` (width, height), cut to the `ellipse` (x, y, x radius, y radius) if there is a rim."""
+
+    size: tuple[int, int]
+    box: Box
+    ellipse: tuple[float, float, float, float] | None = None
+
+    @classmethod
+    def whole(cls, size: tuple[int, int]) -> "Field":
+        return cls(size, (0, 0, *size))
+
+    @property
+    def box_size(self) -> tuple[int, int]:
+        return self.box[2] - self.box[0], self.box[3] - self.box[1]
+
+    @property
+    def diameter(self) -> float:
+        """In pixels, clipped parts included. With no rim, the longer side."""
+        return self.ellipse[2] + self.ellipse[3] if self.ellipse else float(max(self.box_size))
+
+    def stencil(self, size: tuple[int, int]) -> Image.Image:
+        """The box alone, resized to `size`: white inside the field."""
+        stencil = Image.new("1", size, self.ellipse is None)
+        if self.ellipse:
+            x, y, rx, ry = self.ellipse
+            x, y = x - self.box[0], y - self.box[1]
+            sx, sy = size[0] / self.box_size[0], size[1] / self.box_size[1]
+            bounds = np.array([(x - rx) * sx, (y - ry) * sy, (x + rx) * sx - 1, (y + ry) * sy - 1])
+            ImageDraw.Draw(stencil).ellipse(np.rint(bounds).tolist(), fill=1)
+        return stencil
+
+    def mask(self) -> np.ndarray:
+        """(H, W) booleans at the photo's size."""
+        mask = Image.new("1", self.size)
+        mask.paste(self.stencil(self.box_size), self.box[:2])
+        return np.asarray(mask.convert("L")) > 0
+
+
+def find_field(photo: Image.Image) -> Field:
+    """Find the field in an RGB photo, whether round, clipped, off-centre or absent, on a black or grey surround."""
+    # Searching only what is not pure black makes an added black border change nothing at all.
+    box = photo.getbbox()
+    if box is None:
+        raise RetsegError("the photo is blank")
+    field = _search(photo, box)
+    if field.ellipse is None and field.box != box:
+        field = _search(photo, field.box)  # A frame of one colour may hide a surround of another.
+    return field
+
+
+def _search(photo: Image.Image, box: Box) -> Field:
+    width, height = box[2] - box[0], box[3] - box[1]
+    if min(width, height) < 32:
+        return Field(photo.size, box)
+    step = min(-(-max(width, height) // _SEARCH_PX), min(width, height) // 32)
+    small = photo.reduce(step, box)
+    surround = _surround(np.asarray(small))
+    distance = np.abs(np.asarray(small, np.int16) - surround).max(axis=2).astype(np.uint8)
+    if distance.max() < _THRESHOLDS[0]:
+        raise RetsegError("the photo is blank")
+    if surround[0] - surround[2] > _RETINA_REDNESS:  # The retina fills even the corners.
+        return Field(photo.size, box)
+    # An opening wipes out lettering and hot pixels.
+    opened = Image.fromarray(distance).filter(ImageFilter.MinFilter(5)).filter(ImageFilter.MaxFilter(5))
+    distance = np.asarray(opened)
+
+    rim = _vote_ellipse(_outline_points(distance), distance.shape)
+    lit = _lit_inside(distance, rim) if rim is not None else None
+    if rim is None or lit is None:
+        rim, lit = None, distance >= _THRESHOLDS[0]
+    if not lit.any():
+        return Field(photo.size, box)
+    columns, rows = np.flatnonzero(lit.any(axis=0)), np.flatnonzero(lit.any(axis=1))
+    extent = np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1]) * step
+    left, top, right, bottom = np.minimum(extent + box[:2] * 2, box[2:] * 2).tolist()
+    if rim is None:
+        return Field(photo.size, (left, top, right, bottom))
+    x, y, rx, ry = (rim * step).tolist()
+    return Field(photo.size, (left, top, right, bottom), (x + box[0], y + box[1], rx, ry))
+
+
+def _surround(pixels: np.ndarray) -> np.ndarray:
+    """The colour of the corner that looks least like retina: flat and without hue."""
+    side = max(2, min(pixels.shape[:2]) // 40)
+    ends = (slice(side), slice(-side, None))
+    corners = np.array([pixels[rows, columns].reshape(-1, 3) for rows in ends for columns in ends])
+    colours = np.median(corners, axis=1)
+    # Among grey corners, the one that most others share; a white name tag covers only one.
+    oddness = np.abs(colours - np.median(colours, axis=0)).max(axis=1)
+    unlikeness = np.ptp(colours, axis=1) + 2 * corners.std(axis=1).max(axis=1) + 0.1 * oddness
+    return colours[unlikeness.argmin()].astype(np.int16)
+
+
+def _outline_points(distance: np.ndarray) -> np.ndarray:
+    """(N, 2) x and y where rows and columns first and last pass each threshold, away from the image's edge."""
+    points = []
+    for threshold in _THRESHOLDS:
+        for axis, lit in enumerate((distance >= threshold, distance.T >= threshold)):
+            lines = np.flatnonzero(lit.any(axis=1))
+            for ends in (lit[lines].argmax(axis=1), lit.shape[1] - lit[lines, ::-1].argmax(axis=1)):
+                found = np.stack([ends, lines + 0.5], axis=1)[(ends > 0) & (ends < lit.shape[1])]
+                points.append(found[:, ::-1] if axis else found)
+    return np.concatenate(points).astype(np.float32)
+
+
+def _fit_ellipses(points: np.ndarray) -> np.ndarray:
+    """Least-squares upright ellipses, (..., 4), through (..., N, 2) points; NaN where they make another conic."""
+    x, y = np.moveaxis(points.astype(np.float64), -1, 0)
+    terms = np.stack([y * y, x, y, np.ones_like(x)], axis=-1)
+    a, b, c, d = np.moveaxis((np.linalg.pinv(terms) @ -(x * x)[..., None])[..., 0], -1, 0)
+    with np.errstate(all="ignore"):
+        cx, cy = -b / 2, -c / (2 * a)
+        rx = np.sqrt(cx * cx + a * cy * cy - d)
+        return np.stack([cx, cy, rx, rx / np.sqrt(a)], axis=-1)
+
+
+def _beyond_rim(x: np.ndarray, y: np.ndarray, ellipses: np.ndarray) -> np.ndarray:
+    """Roughly the signed distance from the rim, in pixels."""
+    cx, cy, rx, ry = ellipses.astype(np.float32).T[..., None]
+    return (np.sqrt(((x - cx) / rx) ** 2 + ((y - cy) / ry) ** 2) - 1) * (rx + ry) / 2
+
+
+def _vote_ellipse(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | None:
+    if len(points) < 24:
+        return None
+    rng = np.random.default_rng(0)
+    ellipses = _fit_ellipses(points[rng.integers(len(points), size=(400, 4))])
+    radii = ellipses[:, 2:]
+    plausible = (radii.max(axis=1) < 1.7 * radii.min(axis=1)) & (radii.max(axis=1) < max(shape))
+    ellipses = ellipses[plausible & (radii.min(axis=1) > 0.1 * min(shape))]
+    if not len(ellipses):
+        return None
+    voters = points[rng.integers(len(points), size=600)]
+    ellipse = ellipses[(np.abs(_beyond_rim(*voters.T, ellipses)) < _RIM_TOLERANCE_PX).sum(axis=1).argmax()]
+    for _ in range(3):
+        on_rim = points[np.abs(_beyond_rim(*points.T, ellipse)) < 1.5 * _RIM_TOLERANCE_PX]
+        if len(on_rim) < 8 or not np.isfinite(ellipse := _fit_ellipses(on_rim)).all():
+            return None
+    return ellipse
+
+
+def _lit_inside(distance: np.ndarray, ellipse: np.ndarray) -> np.ndarray | None:
+    """The pixels within the ellipse that stand out from the surround, or None if it is no rim after all."""
+    rows, columns = np.indices(distance.shape, dtype=np.float32) + 0.5
+    beyond = _beyond_rim(columns, rows, ellipse)
+    outside, within = distance[beyond > 2], distance[(beyond < -2) & (beyond > -6)]
+    if len(outside) < 16 or len(within) < 16 or beyond.min() > -7:
+        return None
+    noise = np.percentile(outside, 75)
+    edge, deeper = np.percentile(within, 60), np.percentile(distance[(beyond < -6) & (beyond > -16)], 60)
+    # A rim is a step up from a flat surround; vignetting keeps on rising inwards.
+    if noise > 40 or edge < 2 * noise + _THRESHOLDS[0] or edge < 0.55 * deeper:
+        return None
+    return (beyond < 0) & (distance > min(np.percentile(outside, 98), 2 * noise + _THRESHOLDS[0]) + 1)

@@ -1,0 +1,117 @@
+"""Labels, however they are encoded: bits, grey levels, palette indices, colours or transparency."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources.abc import Traversable
+
+import numpy as np
+from PIL import Image
+
+from retseg.errors import RetsegError
+from retseg.images.decode import decode
+
+Code = int | str  # an index or grey level, or a colour such as "#ff0000"
+MAX_CLASSES = 64
+
+
+@dataclass(frozen=True)
+class Label:
+    """`values` (H, W) indexes `codes` and `colours` (N, 3), which list only what the file uses."""
+
+    values: np.ndarray
+    codes: list[Code]
+    colours: np.ndarray
+    lossy: bool = False
+
+    def where(self, codes: list[Code]) -> np.ndarray:
+        return self.known(codes)[self.values]
+
+    def known(self, codes: list[Code]) -> np.ndarray:
+        """Which of the file's codes are among `codes`, by number or by colour."""
+        pairs = zip(self.codes, self.colours.tolist(), strict=True)
+        return np.array([code in codes or _colour_code(colour) in codes for code, colour in pairs])
+
+    @cached_property
+    def graded(self) -> bool:
+        """Whether in-between levels are soft edges, compression or probabilities, rather than regions of their own."""
+        if len(self.codes) <= 2:
+            return False
+        levels = self.colours.max(axis=1)
+        between = ((levels > levels.min()) & (levels < levels.max()))[self.values[:-1, :-1]]
+        flat = (self.values[:-1, :-1] == self.values[1:, :-1]) & (self.values[:-1, :-1] == self.values[:-1, 1:])
+        spread = len(set(levels.tolist())) > 2 and levels.max() >= 2 * MAX_CLASSES
+        return bool(self.lossy or (spread and (flat & between).sum() <= 0.5 * between.sum()))
+
+    @property
+    def one_class(self) -> bool:
+        """True for two-level and graded masks, and for masks that number each cell."""
+        return len(self.codes) <= 2 or self.graded or len(self.codes) > MAX_CLASSES
+
+    def foreground(self) -> np.ndarray:
+        """The label as one class: (H, W) booleans."""
+        levels = self.colours.max(axis=1)
+        if self.graded:
+            return (levels > max(levels.max(), 64) / 2)[self.values]
+        if levels.min() == 0 and (levels == 0).sum() == 1:
+            return (levels > 0)[self.values]
+        if 0 in self.codes or len(self.codes) == 1:
+            return ~self.where([0])
+        raise RetsegError(f"has no black or 0 background, only {describe(self.codes)}; name its classes in classes.toml")
+
+
+def describe(codes: list[Code]) -> str:
+    return ", ".join(map(str, codes[:8])) + (f" and {len(codes) - 8} more" if len(codes) > 8 else "")
+
+
+def read_label(path: Traversable) -> Label:
+    image = decode(path)
+    if isinstance(image, np.ndarray):
+        return _from_pixels(image, lossy=False)
+    if image.mode == "P":
+        values, indices = _compact(np.asarray(image))
+        palette = np.zeros((256, 3), np.int64)
+        stored = np.reshape(image.getpalette() or [], (-1, 3))
+        palette[: len(stored)] = stored
+        return Label(values, indices.tolist(), palette[indices])
+    if image.mode in ("1", "L"):
+        return _from_pixels(np.asarray(image.convert("L")), lossy=image.format == "JPEG")
+    pixels = np.array(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+    if pixels.shape[2] == 4 and pixels[..., 3].min() < pixels[..., 3].max():
+        # Strokes on a transparent layer, which may well be black ones.
+        painted = pixels[..., 3] > pixels[..., 3].max() // 2
+        pixels[~painted] = 0
+        if not pixels[..., :3].any():
+            pixels[painted] = 255
+    return _from_pixels(pixels, lossy=image.format == "JPEG")
+
+
+def _from_pixels(pixels: np.ndarray, *, lossy: bool) -> Label:
+    if pixels.dtype.kind == "f":
+        if not np.isfinite(pixels).all():
+            raise RetsegError("holds NaN or infinity")
+        pixels = np.rint(pixels * 65535 if pixels.max() <= 1 else pixels).astype(np.int64)
+    if pixels.min() < 0 or pixels.max() >= 2**24:
+        raise RetsegError(f"holds values from {pixels.min()} to {pixels.max()}; labels lie between 0 and {2**24 - 1}")
+    if pixels.ndim == 3 and (pixels[..., :2] == pixels[..., 1:3]).all():
+        pixels = pixels[..., 0]
+    if pixels.ndim == 2:
+        values, levels = _compact(pixels)
+        return Label(values, levels.tolist(), np.repeat(levels[:, None], 3, axis=1), lossy)
+    red, green, blue = (pixels[..., channel].astype(np.int32) >> 8 * (pixels.itemsize - 1) for channel in range(3))
+    values, packed = _compact(red << 16 | green << 8 | blue)
+    colours = np.stack([packed >> 16, packed >> 8 & 255, packed & 255], axis=1)
+    return Label(values, [_colour_code(colour) if any(colour) else 0 for colour in colours.tolist()], colours, lossy)
+
+
+def _compact(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with its inverse, without the sort that takes seconds on a large label."""
+    if numbers.dtype == np.uint8:
+        image = Image.fromarray(numbers)
+        present = np.array(image.histogram()) > 0
+        return np.asarray(image.point((present.cumsum() - 1).clip(0).tolist())), np.flatnonzero(present)
+    present = np.bincount(numbers.ravel()) > 0
+    return (present.cumsum(dtype=np.int32) - 1)[numbers], np.flatnonzero(present)
+
+
+def _colour_code(colour: list[int]) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*colour)

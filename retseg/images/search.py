@@ -1,0 +1,53 @@
+"""Which files in a folder are images, and what they are called."""
+
+from collections.abc import Callable, Iterator
+from importlib.resources.abc import Traversable
+from pathlib import Path, PurePosixPath
+
+# DICOM and HEIC cannot be read. They are listed so that each is reported rather than passed over.
+_SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .tif .tiff .bmp .gif .ppm .pgm .pbm .pnm .webp .jp2 .j2k .dcm .dicom .heic".split()  # noqa: SIM905
+)
+
+
+def _without_gz(name: str) -> str:
+    return name[:-3] if name.lower().endswith(".gz") else name
+
+
+def is_image(name: str) -> bool:
+    return PurePosixPath(_without_gz(name)).suffix.lower() in _SUFFIXES
+
+
+def bare(name: str) -> str:
+    """`a/im01.ppm.gz` gives `a/im01`."""
+    name = _without_gz(name)
+    return name.rpartition(".")[0] if is_image(name) else name
+
+
+def children(folder: Traversable) -> list[Traversable]:
+    """Sorted, and without what operating systems leave behind."""
+    entries = folder.iterdir() if folder.is_dir() else ()
+    return sorted((entry for entry in entries if not entry.name.startswith((".", "__MACOSX"))), key=lambda e: e.name)
+
+
+def child(folder: Traversable, *names: str) -> Traversable:
+    """The entry called one of `names` in any letter case. With none, the first name, which does not exist."""
+    return next((entry for entry in children(folder) if entry.name.lower() in names), folder / names[0])
+
+
+def find_images(folder: Traversable, *, skip: Callable[[Traversable], bool] = lambda _: False) -> dict[str, Traversable]:
+    """Every image below `folder` by its relative path, leaving out subfolders for which `skip` is true."""
+
+    def walk(parent: Traversable, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Traversable]]:
+        if isinstance(parent, Path):
+            if parent.resolve() in above:  # a link to an enclosing folder
+                return
+            above = (*above, parent.resolve())
+        for entry in children(parent):
+            if entry.is_dir():
+                if not skip(entry):
+                    yield from walk(entry, f"{prefix}{entry.name}/", above)
+            elif is_image(entry.name):
+                yield prefix + entry.name, entry
+
+    return dict(walk(folder, "", ()))

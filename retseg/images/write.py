@@ -1,0 +1,43 @@
+"""Write masks, probabilities and pictures. None carries the photo's metadata."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+from retseg.errors import RetsegError
+from retseg.files import replacing
+from retseg.images.decode import decode
+
+_SEAL = "retseg-crc32"
+
+
+def write_mask(path: Path, mask: np.ndarray) -> None:
+    """A black and white PNG, sealed with a checksum of its pixels so that a later edit shows."""
+    image = Image.fromarray(mask).convert("L")
+    seal = PngImagePlugin.PngInfo()
+    seal.add_text(_SEAL, str(zlib.crc32(image.tobytes())))
+    with replacing(path) as partial:
+        image.save(partial, pnginfo=seal, compress_level=3)
+
+
+def is_untouched_mask(path: Path) -> bool:
+    """Whether the file is as `write_mask` left it, so that replacing it loses nobody's work."""
+    try:
+        image = decode(path)
+    except RetsegError:
+        return False
+    return isinstance(image, Image.Image) and image.info.get(_SEAL) == str(zlib.crc32(image.tobytes()))
+
+
+def write_probabilities(path: Path, probabilities: np.ndarray) -> None:
+    """A 16-bit PNG, in which 65535 is certainty."""
+    with replacing(path) as partial:
+        Image.fromarray(np.rint(probabilities.clip(0, 1) * 65535).astype(np.uint16)).save(partial, compress_level=1)
+
+
+def write_picture(path: Path, picture: Image.Image) -> None:
+    with replacing(path) as partial:
+        # Pillow would copy a JPEG comment, where cameras put the patient's name.
+        Image.fromarray(np.asarray(picture)).save(partial, quality=90, subsampling=0)

@@ -1,0 +1,34 @@
+"""Open a model by what the user calls it: a preset, a run's folder or a TFLite file."""
+
+import os
+from pathlib import Path
+
+from retseg.errors import RetsegError
+from retseg.inference.segmenter import Segmenter
+from retseg.inference.tflite import LiteRunner, read_tflite
+from retseg.presets import PRESETS, preset_folder
+
+TFLITE_FILE = "model.tflite"
+ModelName = str | os.PathLike[str]
+
+
+def locate(model: ModelName) -> Path:
+    """The TFLite file. A preset's name wins over a folder of that name, which `./vessels` reaches."""
+    path = preset_folder(model) if isinstance(model, str) and model in PRESETS else Path(model)
+    if path.is_file():
+        return path
+    if (path / TFLITE_FILE).is_file():
+        return path / TFLITE_FILE
+    if (path / "experiment.toml").is_file():
+        raise RetsegError(f"the run {path} has not finished; repeat its train command to resume it")
+    raise RetsegError(f"{model} is not a run, a TFLite file or a preset ({', '.join(PRESETS)})")
+
+
+def load(model: ModelName = "vessels") -> Segmenter:
+    """A `Segmenter` from a preset's name, a run's folder, a TFLite file or "frangi". Needs no TensorFlow."""
+    if model == "frangi":
+        from retseg.inference.frangi import Frangi
+
+        return Frangi()
+    graph, card = read_tflite(locate(model))
+    return Segmenter(LiteRunner(graph, card), card)

@@ -1,0 +1,72 @@
+"""A TFLite file with its card inside.
+
+The card is a zip appended to the flatbuffer, which is where TFLite's own metadata tools put side files.
+"""
+
+import hashlib
+import io
+import os
+import threading
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from retseg.errors import RetsegError
+from retseg.files import replacing
+from retseg.inference.card import Card
+
+_CARD, _CHECKSUM = "card.json", "graph.sha256"
+_MAX_CARD_BYTES = 64 * 2**20
+
+
+def write_tflite(path: Path, graph: bytes, card: Card) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(graph)
+        with zipfile.ZipFile(partial, "a") as archive:
+            for name, text in ((_CARD, card.to_json()), (_CHECKSUM, hashlib.sha256(graph).hexdigest())):
+                archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
+
+
+def read_tflite(path: Path) -> tuple[bytes, Card]:
+    content = path.read_bytes()
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            graph = content[: archive.getinfo(_CARD).header_offset]
+            card, checksum = (archive.open(name).read(_MAX_CARD_BYTES) for name in (_CARD, _CHECKSUM))
+    except Exception:  # zipfile raises all kinds on damage.
+        raise RetsegError(f"{path} has no model card: it is damaged, or not a TFLite file from retseg") from None
+    if hashlib.sha256(graph).hexdigest().encode() != checksum:
+        raise RetsegError(f"{path} is damaged: its checksum does not match")
+    return graph, Card.from_json(card, path)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LiteRunner:
+    """Runs a graph on a batch, one tile after the other. Threads may share it."""
+
+    def __init__(self, graph: bytes, card: Card) -> None:
+        try:
+            self._interpreter = Interpreter(model_content=graph, num_threads=min(cores(), 8))
+            self._interpreter.allocate_tensors()
+            (given,), (taken,) = self._interpreter.get_input_details(), self._interpreter.get_output_details()
+        except (ValueError, RuntimeError) as error:
+            raise RetsegError(f"LiteRT cannot run this model: {error}") from None
+        shapes = tuple(given["shape"]), tuple(taken["shape"])
+        if shapes != ((1, *card.window.size, 3), (1, *card.window.size, len(card.classes))):
+            raise RetsegError("the model's input and output do not match its card")
+        self._input, self._output = given["index"], taken["index"]
+        self._busy = threading.Lock()
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._run(tile[None]) for tile in batch])
+
+    def _run(self, tile: np.ndarray) -> np.ndarray:
+        with self._busy:
+            self._interpreter.set_tensor(self._input, tile)
+            self._interpreter.invoke()
+            return self._interpreter.get_tensor(self._output)

@@ -1,0 +1,10 @@
+"""Ready-made models. Each folder holds `model.tflite`, with its card inside, and Keras weights to fine-tune."""
+
+from pathlib import Path
+
+PRESETS = {"vessels": "blood vessels in colour fundus photos"}
+WEIGHTS_FILE = "model.weights.h5"
+
+
+def preset_folder(name: str) -> Path:
+    return Path(__file__).parent / name

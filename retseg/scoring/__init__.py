@@ -1,0 +1,1 @@
+"""Count hits and misses once, and derive every score from the counts."""
