@@ -1,6 +1,7 @@
 """Files that are whole or absent, and tables that are safe to open in a spreadsheet."""
 
 import csv
+import io
 import math
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,7 +26,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def cell(value: object) -> object:
@@ -37,14 +38,17 @@ def cell(value: object) -> object:
     return value
 
 
-def write_table(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
-    """Write CSV with `columns` first, then any others that the rows have."""
+def table_text(rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> str:
+    """CSV with `columns` first, then any others that the rows have."""
     rows = list(rows)
     names = list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
-    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(cell, names))
-        writer.writerows([cell(row.get(name)) for name in names] for row in rows)
+    text = io.StringIO()
+    csv.writer(text).writerows([map(cell, names), *([cell(row.get(name)) for name in names] for row in rows)])
+    return text.getvalue().encode(errors="backslashreplace").decode()
+
+
+def write_table(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
+    write_text(path, table_text(rows, columns))
 
 
 def read_text(path: Path) -> str:

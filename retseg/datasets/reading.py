@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from retseg.datasets.check import check
-from retseg.datasets.dataset import Dataset
+from retseg.datasets.dataset import Dataset, Findings
 from retseg.datasets.folders import list_own
 from retseg.datasets.groups import assign_groups, join_copies
 from retseg.datasets.public import PUBLIC_SETS, list_public
@@ -53,3 +53,20 @@ def read_dataset(
         findings.errors += findings.warnings
     findings.raise_errors(path)
     return dataset
+
+
+def combine(datasets: list[Dataset]) -> Dataset:
+    """Several checked data sets with the same classes, each keeping its own split."""
+    first, findings = datasets[0], Findings()
+    if len(datasets) == 1:
+        return first
+    for index, other in enumerate(datasets):
+        if other.name in (earlier.name for earlier in datasets[:index]):
+            findings.errors.append(f"two of them are called {other.name}")
+        if other.scheme != first.scheme:
+            findings.errors.append(f"{first.name} has {first.scheme}, but {other.name} has {other.scheme}")
+    samples = [replace(one, group=f"{one.source}/{one.group}") for dataset in datasets for one in dataset.samples]
+    samples = join_copies(samples, findings)
+    name = "+".join(dataset.name for dataset in datasets)
+    findings.raise_errors(name)
+    return Dataset(name, samples, first.scheme, tuple(credit for dataset in datasets for credit in dataset.credits))

@@ -1,0 +1,74 @@
+"""How well an exported model agrees with Keras."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from retseg.datasets.generated import generate_fundus
+from retseg.errors import RetsegError
+from retseg.images.frame import Frame
+from retseg.images.photos import PhotoSource, read_photo
+from retseg.inference.card import Card
+from retseg.inference.tiling import Predict
+
+_FLOAT_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Agreement:
+    pixels_equal: float  # share
+    dice: float  # between the two masks; NaN if both are empty
+    largest_difference: float  # of a probability
+
+    def require_float(self) -> None:
+        if not self.largest_difference <= _FLOAT_TOLERANCE:
+            raise RetsegError(f"the export differs from Keras by {self.largest_difference:.3g}, so it was not written")
+
+    def __str__(self) -> str:
+        dice = "" if np.isnan(self.dice) else f", Dice {self.dice:.4f} between the masks"
+        return f"{self.pixels_equal:.3%} of pixels equal{dice}, probabilities within {self.largest_difference:.1g}"
+
+
+def sample_tiles(photos: Sequence[PhotoSource], card: Card, pixels: int) -> np.ndarray:
+    """(N, h, w, 3): windows of about that many `pixels` in all, from the photos or else from generated ones."""
+    (tall, wide), rng = card.window.size, np.random.default_rng(0)
+    count = min(64, max(2, pixels // (tall * wide)))
+    sources = list(photos) or [Image.fromarray(generate_fundus(0).photo)]
+    sources = [sources[index] for index in rng.permutation(len(sources))[:count]]
+    tiles = []
+    for source in sources:
+        try:
+            photo = read_photo(source)
+            view = Frame.of(photo, card.scaling).view(photo)
+        except RetsegError as error:
+            raise RetsegError(f"{source}: {error}") from None
+        view = np.pad(view, ((0, max(0, tall - len(view))), (0, max(0, wide - view.shape[1])), (0, 0)))
+        for top, left in rng.integers((len(view) - tall + 1, view.shape[1] - wide + 1), size=(-(-count // len(sources)), 2)):
+            tiles.append(view[top : top + tall, left : left + wide])
+    return np.stack(tiles)
+
+
+def compare(reference: Predict, exported: Predict, tiles: np.ndarray, card: Card) -> Agreement:
+    expected, found = (np.concatenate([predict(tile[None]) for tile in tiles]) for predict in (reference, exported))
+    if card.task == "exclusive":
+        ours, theirs = expected.argmax(axis=3), found.argmax(axis=3)
+    else:
+        thresholds = [card.thresholds.get(name, 0.5) for name in card.classes]
+        ours, theirs = expected > thresholds, found > thresholds
+    marked = np.count_nonzero(ours) + np.count_nonzero(theirs)
+    dice = 2 * np.count_nonzero(ours[ours == theirs]) / marked if marked else np.nan
+    return Agreement(float((ours == theirs).mean()), float(dice), float(np.abs(expected - found).max()))
+
+
+def median_milliseconds(runners: dict[str, Predict], tile: np.ndarray, repeats: int = 9) -> dict[str, float]:
+    """Interleaved, so that the machine's moods hit all alike."""
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    for _ in range(repeats):
+        for name, run in runners.items():
+            began = time.perf_counter()
+            run(tile[None])
+            times[name].append(1000 * (time.perf_counter() - began))
+    return {name: float(np.median(some)) for name, some in times.items()}

@@ -1,0 +1,68 @@
+"""TFLite with built-in operators only: (1, H, W, 3) bytes in, (1, H, W, classes) probabilities out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
+from tensorflow.lite.python.convert import mlir_quantize
+
+from retseg.export.agreement import Agreement, compare, median_milliseconds, sample_tiles
+from retseg.export.serving import in_float32, keras_predict, serving
+from retseg.images.photos import PhotoSource
+from retseg.inference.card import Card
+from retseg.inference.tflite import LiteRunner, write_tflite
+from retseg.quiet import native_logs_muted
+
+
+@dataclass(frozen=True)
+class Exported:
+    agreement: Agreement
+    milliseconds: dict[str, float]  # one window on this machine, by precision
+
+
+def export_tflite(
+    model: keras.Model, card: Card, path: str | Path, *, int8: bool = False, photos: Sequence[PhotoSource] = ()
+) -> Exported:
+    """Write the model at the card's window size. `photos` calibrate int8, and the result is checked on them."""
+    model = in_float32(model)
+    card = card.but(precision="int8" if int8 else "float32")
+    tiles = sample_tiles(photos, card, 2**18)
+    with native_logs_muted():
+        graphs = {"float32": _convert(model, card)}
+        if int8:
+            graphs["int8"] = _convert(model, card, sample_tiles(photos, card, 2**22))
+    runners = {name: LiteRunner(graph, card) for name, graph in graphs.items()}
+    reference = keras_predict(model, card.task)
+    agreements = {name: compare(reference, runner, tiles, card) for name, runner in runners.items()}
+    agreements["float32"].require_float()
+    write_tflite(Path(path), graphs[card.precision], card)
+    return Exported(agreements[card.precision], median_milliseconds(dict(runners), tiles[0]))
+
+
+def _convert(model: keras.Model, card: Card, calibration: np.ndarray | None = None) -> bytes:
+    signature = tf.TensorSpec((1, *card.window.size, 3), tf.uint8, name="photo")
+    function = tf.function(serving(model, card.task), autograph=False).get_concrete_function(signature)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+    if calibration is None:
+        return converter.convert()
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([tile[None]] for tile in calibration)
+    converter._experimental_calibrate_only = True
+    calibrated = converter.convert()
+    return mlir_quantize(calibrated, denylisted_nodes=_normalisation(calibrated))
+
+
+def _normalisation(graph: bytes) -> list[str]:
+    """The nodes before the first learned convolution. They stay float: a faint vessel is one grey level deep."""
+    model = schema.ModelT.InitFromPackedBuf(graph, 0)
+    (subgraph,), names = model.subgraphs, []
+    for operator in subgraph.operators:
+        if model.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.CONV_2D:
+            break
+        names += [subgraph.tensors[index].name.decode() for index in operator.outputs]
+    return names

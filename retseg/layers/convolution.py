@@ -1,0 +1,68 @@
+"""Convolutions with their normalisation and activation."""
+
+from typing import Any
+
+from keras import layers, ops
+
+from retseg.layers.base import Block, Shape, Tensor, serializable
+
+# Keras's 0.99 leaves the statistics far behind in a run of a few hundred steps.
+NORM_MOMENTUM = 0.9
+
+
+@serializable
+class ConvNorm(Block):
+    """Convolution, batch norm and ReLU. A stride pads both sides alike, as the ImageNet ResNet's weights expect."""
+
+    def __init__(
+        self, filters: int, size: int = 3, *, stride: int = 1, dilation: int = 1, relu: bool = True, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.filters, self.size, self.stride, self.dilation, self.relu = filters, size, stride, dilation, relu
+
+    def build(self, shape: Shape) -> None:
+        self.conv = self.part(
+            layers.Conv2D,
+            self.filters,
+            self.size,
+            strides=self.stride,
+            padding="same" if self.stride == 1 else "valid",
+            dilation_rate=self.dilation,
+            use_bias=False,
+            kernel_initializer="he_normal",
+        )
+        self.norm = self.part(layers.BatchNormalization, momentum=NORM_MOMENTUM, epsilon=1e-5)
+        self.conv.build(shape)
+        self.norm.build(self.compute_output_shape(shape))
+
+    def call(self, x: Tensor, training: bool | None = None) -> Tensor:
+        if self.stride > 1:
+            x = _with_margin(x, (self.size - 1) // 2)
+        x = self.norm(self.conv(x), training=training)
+        return ops.relu(x) if self.relu else x
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        sides = (side and (side - 1 - (self.stride > 1 and self.size % 2 == 0)) // self.stride + 1 for side in shape[1:3])
+        return (shape[0], *sides, self.filters)
+
+
+@serializable
+class MultiScaleAggregation(Block):
+    """1×1, 3×3, 5×5 and 7×7 convolutions with ReLU, side by side, each giving a quarter of the `filters`."""
+
+    def __init__(self, filters: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if filters % 4:
+            raise ValueError(f"filters must be a multiple of 4, found {filters}")
+        self.filters = filters
+
+    def build(self, shape: Shape) -> None:
+        self.branches = [self.part(layers.Conv2D, self.filters // 4, size, activation="relu") for size in (1, 3, 5, 7)]
+
+    def call(self, x: Tensor) -> Tensor:
+        # With "same" padding, oneDNN takes fifty times as long over the gradient of a kernel larger than its input.
+        return ops.concatenate([branch(_with_margin(x, margin)) for margin, branch in enumerate(self.branches)], axis=3)
+
+
+def _with_margin(x: Tensor, margin: int) -> Tensor:
+    return ops.pad(x, [[0, 0], [margin, margin], [margin, margin], [0, 0]]) if margin else x

@@ -1,0 +1,92 @@
+"""HRNet-OCR with multi-scale spatially gated attention."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import keras
+from keras import layers
+
+from retseg.errors import unknown
+from retseg.layers import OCR, ConvNorm, DilatedResidualBlock, HRNetStage, ResizeLike, SpatialGate, Upsample
+from retseg.layers.base import Tensor
+from retseg.models.common import any_size, classify, standardise
+
+
+class Trunk(NamedTuple):
+    stem: int
+    bottleneck_width: int
+    bottlenecks: int
+    width: int
+    modules: tuple[int, int, int]
+    blocks: int
+    head: int  # channels of the OCR head
+
+
+TRUNKS = {
+    "tiny": Trunk(8, 2, 1, 4, (1, 1, 1), 1, 8),  # for trying things out; the others are the published ones
+    "w18-small-v1": Trunk(64, 32, 1, 16, (1, 1, 1), 2, 64),
+    "w18-small-v2": Trunk(64, 64, 2, 18, (1, 3, 2), 2, 128),
+    "w18": Trunk(64, 64, 4, 18, (1, 4, 3), 4, 512),
+    "w48": Trunk(64, 64, 4, 48, (1, 4, 3), 4, 512),
+}
+_SCALES = (0.25, 0.5, 1.0, 2.0)
+
+
+def msag(
+    classes: int, *, trunk: str = "w18-small-v1", scales: Sequence[float] = (0.5, 1.0), gate: bool = True
+) -> keras.Model:
+    """The same weights serve any chain of `scales`. Without `gate`, the attention head sees ungated features."""
+    if not scales or not set(scales) <= set(_SCALES):
+        raise ValueError(f"scales must be among {_SCALES}, found {scales}")
+    shared = _one_scale(classes, trunk, attention=True, gate=gate)
+
+    def network(photo: Tensor) -> Tensor:
+        x = standardise(photo)
+        largest, *smaller = sorted(set(scales), reverse=True)
+        fused, _ = shared(_rescale(x, largest))
+        for scale in smaller:  # equation 3
+            logits, attention = shared(_rescale(x, scale))
+            fused = ResizeLike()(logits * attention, fused) + (1 - ResizeLike()(attention, fused)) * fused
+        return ResizeLike()(fused, photo)
+
+    return any_size("msag", round(32 / min(1, *scales)), network)
+
+
+def hrnet_ocr(classes: int, *, trunk: str = "w18-small-v1") -> keras.Model:
+    shared = _one_scale(classes, trunk, attention=False, gate=False)
+    return any_size("hrnet_ocr", 32, lambda photo: ResizeLike()(shared(standardise(photo)), photo))
+
+
+def hrnet(x: Tensor, trunk: Trunk) -> tuple[list[Tensor], list[Tensor]]:
+    """The branches after the third stage and after the fourth."""
+    x = ConvNorm(trunk.stem, stride=2)(ConvNorm(trunk.stem, stride=2)(x))
+    for _ in range(trunk.bottlenecks):
+        x = DilatedResidualBlock(trunk.bottleneck_width, attention=False)(x)
+    stages = [[x]]
+    for modules in trunk.modules:
+        stages.append(HRNetStage(trunk.width, modules=modules, blocks=trunk.blocks)(stages[-1]))
+    return stages[-2], stages[-1]
+
+
+def _one_scale(classes: int, trunk: str, *, attention: bool, gate: bool) -> keras.Model:
+    """Logits at a quarter of the input's size, and with `attention` how far to trust them over a larger scale's."""
+    if trunk not in TRUNKS:
+        raise unknown("trunk", trunk, TRUNKS)
+    photo, width = keras.Input((None, None, 3)), TRUNKS[trunk].head
+    third, (finest, *coarser) = hrnet(photo, TRUNKS[trunk])
+    joined = layers.Concatenate()([finest, *(ResizeLike()(branch, finest) for branch in coarser)])
+    features = ConvNorm(width, 1)(joined)
+    coarse = classify(features, classes)
+    # As part of the output, OCR's regions learn from the labels without a second loss.
+    logits = coarse + layers.Conv2D(classes, 1)(OCR(width // 2)(features, coarse))
+    if not attention:
+        return keras.Model(photo, logits, name="one_scale")
+    gated = SpatialGate(width // 2)(features, third[0]) if gate else features  # equations 1 and 2
+    trust = layers.Conv2D(1, 1, activation="sigmoid")(ConvNorm(width // 2)(gated))
+    return keras.Model(photo, [logits, trust], name="one_scale")
+
+
+def _rescale(x: Tensor, scale: float) -> Tensor:
+    if scale > 1:
+        return Upsample(round(scale), bilinear=True)(x)
+    return layers.AveragePooling2D(round(1 / scale))(x) if scale < 1 else x

@@ -1,0 +1,69 @@
+"""MobileNetV2 U-Net with multi-scale feature aggregation, channel attention and residual skips."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import layers
+
+from retseg.layers import ChannelAttention, MultiScaleAggregation
+from retseg.layers.base import Tensor
+from retseg.layers.convolution import NORM_MOMENTUM
+from retseg.models.common import any_size, head_bias, standardise
+from retseg.models.imagenet import MOBILENET_V2, Pair, load_imagenet
+
+_TAPS = ("block_1_expand_relu", "block_3_expand_relu", "block_6_expand_relu", "block_13_expand_relu", "block_16_project")
+
+
+def msfa(
+    classes: int,
+    *,
+    weights: str = "imagenet",
+    aggregation: bool = True,
+    attention: bool = True,
+    widths: Sequence[int] = (128, 64, 32, 16),
+    alpha: float = 1.0,
+) -> keras.Model:
+    """Without `attention`, a skip is concatenated and not added; without `aggregation` too, this is a plain U-Net."""
+    if attention and not aggregation:
+        raise ValueError("attention needs aggregation, which gives the skips the width of the residual sum")
+    encoder = mobilenet_encoder(weights, alpha)
+
+    def network(photo: Tensor) -> Tensor:
+        *skips, x = encoder(standardise(photo))
+        if aggregation:
+            x = MultiScaleAggregation(2 * widths[0])(x)
+        for width, skip in zip(widths, reversed(skips), strict=True):
+            x = layers.Conv2DTranspose(width, 3, strides=2, padding="same", use_bias=False)(x)
+            x = layers.ReLU()(layers.BatchNormalization(momentum=NORM_MOMENTUM)(x))
+            if aggregation:
+                skip = MultiScaleAggregation(width)(skip)
+            x = ChannelAttention(8)(x) + skip if attention else layers.Concatenate()([x, skip])
+        return layers.Conv2DTranspose(classes, 3, strides=2, padding="same", bias_initializer=head_bias())(x)
+
+    return any_size("msfa", 32, network)
+
+
+def mobilenet_encoder(weights: str, alpha: float = 1.0) -> keras.Model:
+    """MobileNetV2's features at 1/2 to 1/32 size; frozen, unless its weights are random."""
+    trunk = keras.applications.MobileNetV2((None, None, 3), alpha, include_top=False, weights=None)
+    for layer in trunk.layers:
+        if isinstance(layer, layers.BatchNormalization):
+            layer.momentum, layer.epsilon = NORM_MOMENTUM, 1e-5
+    if weights != "random":
+        # Keras pads a stride on the other side than timm does, which turned kernels make up for.
+        load_imagenet(weights, MOBILENET_V2, timm_pairs(trunk), turn=True)
+    encoder = keras.Model(trunk.input, [trunk.get_layer(name).output for name in _TAPS], name="encoder")
+    encoder.trainable = weights == "random"
+    return encoder
+
+
+def timm_pairs(trunk: keras.Model) -> list[Pair]:
+    """Keras's and timm's MobileNetV2 hold the same convolutions in the same order."""
+    names = [("conv_stem", "bn1")]
+    for stage, repeats in enumerate((1, 2, 3, 4, 3, 3, 1)):
+        for block in (f"blocks.{stage}.{repeat}" for repeat in range(repeats)):
+            convs = ("conv_pw", "conv_dw", "conv_pwl") if stage else ("conv_dw", "conv_pw")
+            names += [(f"{block}.{conv}", f"{block}.bn{number}") for number, conv in enumerate(convs, 1)]
+    weighted = [layer for layer in trunk.layers if layer.weights]
+    ours = zip(weighted[::2], weighted[1::2], strict=True)
+    return [(*pair, *theirs) for pair, theirs in zip(ours, [*names, ("conv_head", "bn2")], strict=True)]

@@ -1,0 +1,1 @@
+"""The tf.data pipeline, losses, callbacks and the run around `model.fit`."""

@@ -1,0 +1,86 @@
+"""What a run shows and leaves behind while it trains."""
+
+import json
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from matplotlib.figure import Figure
+
+from retseg.errors import RetsegError
+from retseg.files import replacing, write_table
+from retseg.progress import Bar, say
+from retseg.training.folder import RunFolder
+
+History = list[dict[str, float]]
+
+
+def best_epoch(history: History) -> dict[str, float]:
+    """Of equals, the latest."""
+    return max(reversed(history), key=lambda row: np.nan_to_num(row["val_dice"], nan=-1))
+
+
+class Checkpoint(keras.callbacks.Callback):
+    """After each epoch: the best model so far, the log, the curves, and one file from which to resume."""
+
+    def __init__(self, folder: RunFolder, epoch_ends: list[int]) -> None:
+        super().__init__()
+        self.folder, self.epoch_ends = folder, epoch_ends
+        self.history: History = []
+        if folder.checkpoint.exists():
+            with np.load(folder.checkpoint) as saved:
+                self.history = json.loads(saved["history"].item())
+
+    def restore(self, prefix: str, variables: list[Any]) -> None:
+        with np.load(self.folder.checkpoint) as saved:
+            for index, variable in enumerate(variables):
+                variable.assign(saved[f"{prefix}{index}"])
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.began = time.monotonic()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if not math.isfinite(logs["loss"]):
+            raise RetsegError("the loss is no longer finite; train again with a lower optimiser.learning_rate")
+        seconds = (self.history[-1]["seconds"] if self.history else 0) + time.monotonic() - self.began
+        self.history.append({"epoch": epoch + 1, "step": self.epoch_ends[epoch], "seconds": seconds} | logs)
+        if best_epoch(self.history) is self.history[-1]:
+            with replacing(self.folder.model) as partial:
+                self.model.save(partial)
+        write_table(self.folder.log, self.history)
+        plot_curves(self.history, self.folder.curves)
+        state = {"model": self.model.variables, "optimiser": self.model.optimizer.variables}
+        arrays = {f"{key}{index}": one.numpy() for key, some in state.items() for index, one in enumerate(some)}
+        with replacing(self.folder.checkpoint) as partial:
+            np.savez(partial, history=json.dumps(self.history), **arrays)
+
+
+class Progress(keras.callbacks.Callback):
+    """One bar over the whole run, and a line for each epoch."""
+
+    def __init__(self, bar: Bar, epochs: int) -> None:
+        super().__init__()
+        self.bar, self.epochs = bar, epochs
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.bar.advance()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        figures = "  ".join(f"{name} {value:.4f}" for name, value in logs.items())
+        say(f"epoch {epoch + 1}/{self.epochs}  {figures}  {self.bar.time_left()}")
+
+
+def plot_curves(history: History, path: Path) -> None:
+    figure = Figure((9, 3.5), layout="constrained")
+    steps = [row["step"] for row in history]
+    for axes, prefix, title in zip(figure.subplots(1, 2), ("loss", "val_"), ("Training", "Validation photos"), strict=True):
+        for name in (name for name in history[0] if name.startswith(prefix)):
+            axes.plot(steps, [row[name] for row in history], marker=".", label=name.replace("$", r"\$"))
+        axes.set(title=title, xlabel="step")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    with replacing(path) as partial:
+        figure.savefig(partial, dpi=110)

@@ -1,0 +1,41 @@
+"""Which device trains, and the settings that suit it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import keras
+import tensorflow as tf
+
+from retseg.inference.tflite import cores
+from retseg.training.experiment import Experiment
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    xla: bool
+    policy: str
+
+    @classmethod
+    def choose(cls, experiment: Experiment) -> "Device":
+        """XLA and mixed precision speed up a GPU, and can slow a CPU down."""
+        gpu = bool(tf.config.list_physical_devices("GPU"))
+        xla, mixed = (gpu if choice is None else choice for choice in (experiment.xla, experiment.mixed_precision))
+        policy = "float32" if not mixed else "mixed_float16" if gpu else "mixed_bfloat16"
+        return cls("GPU" if gpu else f"CPU ({cores()} core{'s' * (cores() > 1)})", xla, policy)
+
+    def __str__(self) -> str:
+        mixed = "off" if self.policy == "float32" else f"on ({self.policy})"
+        return f"{self.name}, XLA {'on' if self.xla else 'off'}, mixed precision {mixed}"
+
+
+@contextmanager
+def precision(policy: str) -> Iterator[None]:
+    """Layers that are made inside take this policy."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(policy)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)

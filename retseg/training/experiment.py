@@ -1,0 +1,85 @@
+"""Everything that decides a run, as it stands in an experiment's TOML file."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from retseg.architectures import ARCHITECTURES, architecture
+from retseg.errors import RetsegError
+from retseg.images.frame import Scaling, Side
+from retseg.inference.card import Window
+from retseg.inference.loading import locate
+from retseg.inference.tflite import read_tflite
+from retseg.settings import Settings, merged, read_toml
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Size = Annotated[tuple[Side, Side], BeforeValidator(lambda given: (given, given) if isinstance(given, int) else given)]
+
+
+class Patches(Settings):
+    size: Size = (128, 128)  # height, width
+    batch: int = Field(4, ge=1)
+    focus: Share = 0.5  # drawn to a rare class, where there is one
+    flips: bool = True
+    upright: bool | None = None  # never upside down or on its side; by default for sections with exclusive classes
+    warp: Share = 0.6  # rotated and scaled; the others stay as sharp as the photo
+    rotation: float = Field(180, ge=0, le=180)  # degrees either way; at most 10 when upright
+    scale: float = Field(1.25, ge=1, le=4)  # factor either way
+    colour: float = Field(1, ge=0, le=3)  # strength
+    degrade: Share = 0  # blurred, compressed, unevenly lit or grey
+
+
+class Optimiser(Settings):
+    name: Literal["muon", "adam"] = "muon"
+    learning_rate: float = Field(5e-3, gt=0)
+    weight_decay: float = Field(0.03, ge=0)
+    decay: float | None = Field(None, gt=0, le=1)  # factor after every `decay_epochs`; by default a straight line to 0
+    decay_epochs: int = Field(1, ge=1)
+
+
+class Experiment(Settings):
+    format_version: Literal[1] = 1
+    model: str
+    options: dict[str, Any] = {}
+    start_from: str | None = None  # a preset or a run
+    steps: int = Field(2000, ge=1)
+    epochs: int = Field(10, ge=1)  # validations and checkpoints
+    frozen: Share = 1  # of the epochs, for a pretrained encoder
+    loss: str = "cross-entropy+dice"
+    optimiser: Optimiser = Optimiser()
+    patches: Patches = Patches()
+    scaling: Scaling = Scaling()
+    window: Window | None = None  # by default the patch
+    folds: int | None = Field(None, ge=2)
+    seed: int = Field(0, ge=0, lt=2**32)
+    xla: bool | None = None  # by default on a GPU
+    mixed_precision: bool | None = None  # likewise
+
+    @property
+    def epoch_ends(self) -> list[int]:
+        """The step at which each epoch ends."""
+        epochs = min(self.epochs, math.ceil(self.steps / 20))
+        return [round(self.steps * (epoch + 1) / epochs) for epoch in range(epochs)]
+
+
+def read_experiment(model_or_file: str, changes: dict[str, Any] | None = None) -> Experiment:
+    """An architecture's default recipe; over it the model to start from, then the file, then `changes`."""
+    is_file = model_or_file not in ARCHITECTURES and model_or_file.lower().endswith(".toml")
+    if is_file and not Path(model_or_file).is_file():
+        raise RetsegError(f"{model_or_file} does not exist")
+    given = merged(read_toml(Path(model_or_file)) if is_file else {"model": model_or_file}, changes or {})
+    name = Experiment.parse(given, model_or_file).model
+    architecture(name)
+    recipe = read_toml(Path(__file__).with_name("recipes.toml"))[name]
+    if start := given.get("start_from"):
+        _, card = read_tflite(locate(start))
+        if card.architecture != name:
+            raise RetsegError(f"{start} is a {card.architecture} network, so it cannot start {name}")
+        inherited = {"options": card.options, "scaling": card.scaling.model_dump(), "window": card.window.model_dump()}
+        if architecture(name).pools:
+            inherited["patches"] = {"size": inherited.pop("window")["size"]}
+        peak = Experiment.parse(recipe | {"model": name}, name).optimiser.learning_rate
+        recipe = merged(recipe, inherited | {"optimiser": {"learning_rate": peak / 4}})
+    return Experiment.parse(merged(recipe, given), model_or_file)

@@ -1,0 +1,53 @@
+"""Cut a flipped, rotated and scaled patch out of a photo and its label together."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from retseg.training.experiment import Patches
+
+_UPRIGHT_DEGREES = 10
+
+
+def cut(pixels: np.ndarray, centre: np.ndarray, settings: Patches, rng: np.random.Generator, *, mirror: bool) -> np.ndarray:
+    """(H, W, RGB and label planes) to the patch's size. Beyond the photo's edge is black, or its mirror image."""
+    size = np.array(settings.size)
+    if rng.random() < settings.warp:
+        limit = min(settings.rotation, _UPRIGHT_DEGREES) if settings.upright else settings.rotation
+        angle, zoom = math.radians(rng.uniform(-limit, limit)), settings.scale ** rng.uniform(-1, 1)
+        to_source = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]]) / zoom
+        reach = np.ceil(np.abs(to_source) @ size).astype(int) + 4
+        patch = _warp(_crop(pixels, centre, reach, mirror), to_source, size)
+    else:
+        patch = _crop(pixels, centre, size, mirror)
+    if settings.flips:
+        across, down, diagonal = rng.random(3) < 0.5
+        patch = patch[:: -1 if down and not settings.upright else 1, :: -1 if across else 1]
+        if diagonal and not settings.upright and size[0] == size[1]:
+            patch = patch.swapaxes(0, 1)
+    return patch
+
+
+def _crop(pixels: np.ndarray, centre: np.ndarray, size: np.ndarray, mirror: bool) -> np.ndarray:
+    first = centre - size // 2
+    (top, left), (bottom, right) = np.maximum(first, 0), np.minimum(first + size, pixels.shape[:2])
+    inside = pixels[top:bottom, left:right]
+    if inside.shape[:2] == tuple(size):
+        return inside
+    padding = ((top - first[0], first[0] + size[0] - bottom), (left - first[1], first[1] + size[1] - right), (0, 0))
+    return np.pad(inside, padding, "symmetric") if mirror else np.pad(inside, padding)
+
+
+def _warp(source: np.ndarray, to_source: np.ndarray, size: np.ndarray) -> np.ndarray:
+    offset = np.array(source.shape[:2]) / 2 - to_source @ size / 2
+    matrix = np.column_stack([to_source[::-1, ::-1], offset[::-1]]).ravel().tolist()  # Pillow has x first.
+
+    def warped(planes: np.ndarray, resample: Image.Resampling) -> np.ndarray:
+        if not planes.any():
+            return np.zeros((*size, *planes.shape[2:]), np.uint8)
+        image = Image.fromarray(np.ascontiguousarray(planes))
+        return np.asarray(image.transform((int(size[1]), int(size[0])), Image.Transform.AFFINE, matrix, resample))
+
+    labels = (warped(source[..., plane], Image.Resampling.BILINEAR) for plane in range(3, source.shape[2]))
+    return np.dstack([warped(source[..., :3], Image.Resampling.BICUBIC), *labels])

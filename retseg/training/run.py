@@ -1,0 +1,125 @@
+"""One run: from an experiment and checked data to a folder with `model.tflite`."""
+
+from pathlib import Path
+
+import keras
+
+from retseg.datasets import Dataset
+from retseg.export.tflite import export_tflite
+from retseg.inference.card import Card
+from retseg.progress import Bar, say
+from retseg.training.building import default_options, loss_for, network
+from retseg.training.callbacks import Checkpoint, Progress, best_epoch
+from retseg.training.cards import card_for
+from retseg.training.device import Device, precision
+from retseg.training.experiment import Experiment
+from retseg.training.folder import RunFolder
+from retseg.training.optimisers import ConvMuon, Schedule
+from retseg.training.pipeline import PatchSampler
+from retseg.training.saved import copy_weights, open_keras, rebuild
+from retseg.training.validation import PhotoValidation
+
+
+def train(experiment: Experiment, data: Dataset, out: str | Path) -> Path:
+    """Train into `out`, or resume the same run there, and return its TFLite file. A finished run is left as it is."""
+    folder = RunFolder(Path(out))
+    folder.check(experiment, data)
+    if folder.finished:
+        say(f"{out} has already finished.")
+        return folder.tflite
+    device = Device.choose(experiment)
+    keras.utils.set_random_seed(experiment.seed)
+    loss = loss_for(experiment.loss, data.scheme.task)
+    with precision(device.policy):
+        model, card = _starting_point(experiment, data)
+    say(f"Training {experiment.model} ({model.count_params():,} weights) on {device}.")
+    say(
+        f"{experiment.steps:,} steps of {experiment.patches.batch} patches of {'×'.join(map(str, experiment.patches.size))}; "
+        f"loss {experiment.loss}; {experiment.optimiser.name} at {experiment.optimiser.learning_rate:g}; seed {experiment.seed}."
+    )
+    folder.begin(experiment, data)
+    checkpoint = Checkpoint(folder, experiment.epoch_ends)
+    _fit(model, loss, experiment, data, card, device, checkpoint)
+
+    best = best_epoch(checkpoint.history)
+    say(f"Keeping epoch {best['epoch']}, with validation Dice {best['val_dice']:.4f}. Writing {folder.tflite}")
+    training = {"backend": keras.backend.backend(), "device": str(device), "weights": model.count_params()}
+    training |= {"steps": experiment.steps, "seconds": round(checkpoint.history[-1]["seconds"])}
+    scores = {name: best[f"val_{name}"] for name in ("dice", "iou") if best[f"val_{name}"] >= 0}  # not NaN
+    card = card.but(training=training, scores={f"{data.name}/val": scores})
+    card.save(folder.card)
+    with precision("float32"):
+        export_tflite(rebuild(card, folder.model), card, folder.tflite, photos=[data.val[0].photo])
+    folder.checkpoint.unlink()
+    return folder.tflite
+
+
+def _starting_point(experiment: Experiment, data: Dataset) -> tuple[keras.Model, Card]:
+    options, parent = experiment.options | ({"weights": "random"} if experiment.start_from else {}), None
+    model = network(experiment.model, len(data.scheme.classes), options)
+    if experiment.start_from:
+        earlier, parent = open_keras(experiment.start_from)
+        if fresh := copy_weights(earlier, model):
+            say(f"{fresh} weight tensors differ in shape from those of {experiment.start_from}, and start afresh.")
+        if encoder := _encoder(model):
+            encoder.trainable = False
+    # The card spells out every option, so that a later change of a default cannot change this model.
+    options = {name: value for name, value in (default_options(experiment.model) | options).items() if name != "weights"}
+    fields = {"architecture": experiment.model, "options": options}
+    fields["scaling"] = experiment.scaling.but(fundus=bool(data.scheme.fundus) and experiment.scaling.fundus)
+    if experiment.window:
+        fields["window"] = experiment.window
+    return model, card_for(data, size=experiment.patches.size, parent=parent, **fields)
+
+
+def _fit(
+    model: keras.Model,
+    loss: keras.losses.Loss,
+    experiment: Experiment,
+    data: Dataset,
+    card: Card,
+    device: Device,
+    checkpoint: Checkpoint,
+) -> None:
+    ends, encoder, done = experiment.epoch_ends, _encoder(model), len(checkpoint.history)
+    starts = [0, *ends]
+    thaw = round(experiment.frozen * len(ends)) if encoder and not encoder.trainable else 0
+    if done:
+        say(f"Resuming after step {starts[done]:,}.")
+        checkpoint.restore("model", model.variables)
+    sampler = PatchSampler(data, experiment.patches, card.scaling, experiment.seed)
+    validation = PhotoValidation(data, card)
+    with Bar("training", experiment.steps, starts[done]) as bar:
+        for epoch in range(done, len(ends)):
+            if epoch in (done, thaw):
+                if encoder:
+                    encoder.trainable = epoch >= thaw
+                phase_start = thaw if epoch >= thaw else 0
+                with precision(device.policy):  # float16 needs its loss scaled
+                    model.compile(_optimiser(experiment, starts[phase_start]), loss, jit_compile=device.xla)
+                model.optimizer.build(model.trainable_variables)
+                if epoch > phase_start:
+                    checkpoint.restore("optimiser", model.optimizer.variables)
+            model.fit(
+                sampler.stream(starts[epoch]),
+                initial_epoch=epoch,
+                epochs=epoch + 1,
+                steps_per_epoch=ends[epoch] - starts[epoch],
+                callbacks=[validation, checkpoint, Progress(bar, len(ends))],
+                shuffle=False,
+                verbose=0,
+            )
+
+
+def _encoder(model: keras.Model) -> keras.Model | None:
+    return next((layer for layer in model.layers if layer.name == "encoder"), None)
+
+
+def _optimiser(experiment: Experiment, start: int) -> keras.optimizers.Optimizer:
+    settings = experiment.optimiser
+    decay_steps = max(1, settings.decay_epochs * experiment.steps // experiment.epochs)
+    schedule = Schedule(settings.learning_rate, experiment.steps, start, settings.decay, decay_steps)
+    kind = ConvMuon if settings.name == "muon" else keras.optimizers.Adam
+    optimiser = kind(schedule, weight_decay=settings.weight_decay or None)
+    optimiser.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    return optimiser

@@ -1,0 +1,45 @@
+"""The Keras model of a run or a preset, rebuilt from its card so that opening it runs none of its code."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from retseg.errors import RetsegError
+from retseg.inference.card import Card
+from retseg.inference.loading import ModelName, locate
+from retseg.inference.tflite import read_tflite
+from retseg.presets import WEIGHTS_FILE
+from retseg.training.building import network
+from retseg.training.folder import RunFolder
+
+
+def open_keras(name: ModelName, options: dict[str, Any] | None = None) -> tuple[keras.Model, Card]:
+    """`options` may change what needs no other weights, such as `msag`'s scales."""
+    tflite = locate(name)
+    candidates = (RunFolder(tflite.parent).model, tflite.with_name(WEIGHTS_FILE))
+    weights = next((path for path in candidates if path.exists()), None)
+    if weights is None or tflite != RunFolder(tflite.parent).tflite:
+        raise RetsegError(f"{name} has no Keras weights; give a preset or a run's folder")
+    _, card = read_tflite(tflite)
+    card = card.but(options=card.options | (options or {}))
+    return rebuild(card, weights), card
+
+
+def rebuild(card: Card, weights: Path) -> keras.Model:
+    model = network(card.architecture, len(card.classes), card.options | {"weights": "random"})
+    try:
+        model.load_weights(weights)
+    except Exception:  # zipfile, h5py and Keras each have their own.
+        raise RetsegError(f"{weights} is damaged, or does not fit {card.architecture} with {card.options}") from None
+    return model
+
+
+def copy_weights(source: keras.Model, target: keras.Model) -> int:
+    """Copy all weights that have the same shape, and return how many did not: the head's, with other classes."""
+    if len(source.weights) != len(target.weights):
+        raise RetsegError("the model to start from was built with other options")
+    fitting = [(old, new) for old, new in zip(source.weights, target.weights, strict=True) if old.shape == new.shape]
+    for old, new in fitting:
+        new.assign(old)
+    return len(target.weights) - len(fitting)
