@@ -1,1 +1,46 @@
-"""x"""
+"""Segment retinal images. Research software, not a medical device.
+
+result = retseg.load("vessels")("eye.jpg")
+model = retseg.build("msfa", classes=1)
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from retseg.errors import RetsegError
+from retseg.registration import register_with_keras
+from retseg.version import __version__
+
+if TYPE_CHECKING:
+    from retseg.datasets import read_dataset as read_dataset
+    from retseg.export.savedmodel import export_savedmodel as export_savedmodel
+    from retseg.export.tflite import export_tflite as export_tflite
+    from retseg.inference.loading import load as load
+    from retseg.training.building import build as build
+    from retseg.training.cards import card_for as card_for
+    from retseg.training.pipeline import patches as patches
+    from retseg.training.validation import PhotoValidation as PhotoValidation
+
+__all__ = ["RetsegError", "__version__", "load", "read_dataset"]
+
+_MODULES = {
+    "load": "inference.loading",
+    "read_dataset": "datasets",
+    "build": "training.building",
+    "card_for": "training.cards",
+    "patches": "training.pipeline",
+    "PhotoValidation": "training.validation",
+    "export_tflite": "export.tflite",
+    "export_savedmodel": "export.savedmodel",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'retseg' has no attribute {name!r}")
+    if _MODULES[name].startswith(("training", "export")):
+        importlib.import_module("retseg.extras").start_tensorflow(f"retseg.{name}")
+    return getattr(importlib.import_module(f"retseg.{_MODULES[name]}"), name)
+
+
+register_with_keras()

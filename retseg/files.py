@@ -24,9 +24,14 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def printable(text: str) -> str:
+    """A file's name may hold bytes that are not text; these are spelled out."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+        partial.write_bytes(printable(text).encode())
 
 
 def cell(value: object) -> object:
@@ -44,7 +49,7 @@ def table_text(rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()
     names = list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
     text = io.StringIO()
     csv.writer(text).writerows([map(cell, names), *([cell(row.get(name)) for name in names] for row in rows)])
-    return text.getvalue().encode(errors="backslashreplace").decode()
+    return printable(text.getvalue())
 
 
 def write_table(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:

@@ -7,12 +7,13 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from retseg.files import printable
+
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    # A file's name may hold bytes that are not text.
-    _console.print(message.encode(errors="backslashreplace").decode())
+    _console.print(printable(message))
 
 
 class Bar:

@@ -41,9 +41,7 @@ def check(dataset: Dataset, on_sample: Callable[[], None] = lambda: None) -> Dat
     labelled = [one for one in seen if one.shares is not None]
     if scheme.fundus is None:
         scheme = scheme.but(fundus=sum(one.round_field for one in seen) > len(seen) / 2)
-    if scheme.classes:
-        _check_shares(labelled, scheme, findings)
-    elif (scheme := _infer_classes(labelled, scheme, findings)).task == "binary":
+    if scheme.classes or (scheme := _infer_classes(labelled, scheme, findings)).task == "binary":
         _check_shares(labelled, scheme, findings)
     return replace(dataset, samples=[one.sample for one in seen], scheme=scheme)
 

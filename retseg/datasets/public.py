@@ -89,5 +89,7 @@ def list_public(root: Traversable) -> Dataset | None:
     """The public set in `root`, recognised by its layout whatever the folder is called."""
     for name, (list_samples, classes, credit) in _SETS.items():
         if samples := list(list_samples(root)):
-            return Dataset(name, samples, Scheme.parse({"classes": classes, "fundus": True}, name), (f"{name}: {credit}",))
+            return Dataset(
+                name, samples, Scheme.parse({"classes": classes, "fundus": True}, name), (f"{name}: {credit}",)
+            )
     return None

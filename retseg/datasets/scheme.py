@@ -12,7 +12,9 @@ from retseg.settings import Settings
 from retseg.task import ClassName, Task
 
 Colour = Annotated[str, StringConstraints(pattern="^#[0-9a-fA-F]{6}$", to_lower=True)]
-Codes = Annotated[list[StrictInt | Colour], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+Codes = Annotated[
+    list[StrictInt | Colour], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+]
 LabelFiles = Traversable | dict[str, Traversable]  # one file, or one for each class that is present
 
 _BLACK: list[Code] = [0, "#000000"]

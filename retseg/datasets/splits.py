@@ -11,7 +11,9 @@ _HELD_OUT_SHARE = 0.15
 
 def _shuffled_groups(samples: list[Sample]) -> list[str]:
     # Ordered by a hash, not by the run's seed: runs to be compared must be scored on the same photos.
-    return sorted({sample.group for sample in samples}, key=lambda group: hashlib.sha256(ascii(group).encode()).digest())
+    return sorted(
+        {sample.group for sample in samples}, key=lambda group: hashlib.sha256(ascii(group).encode()).digest()
+    )
 
 
 def _hold_out(samples: list[Sample], source: str | None, target: str) -> list[Sample]:

@@ -46,7 +46,9 @@ def sample_tiles(photos: Sequence[PhotoSource], card: Card, pixels: int) -> np.n
         except RetsegError as error:
             raise RetsegError(f"{source}: {error}") from None
         view = np.pad(view, ((0, max(0, tall - len(view))), (0, max(0, wide - view.shape[1])), (0, 0)))
-        for top, left in rng.integers((len(view) - tall + 1, view.shape[1] - wide + 1), size=(-(-count // len(sources)), 2)):
+        for top, left in rng.integers(
+            (len(view) - tall + 1, view.shape[1] - wide + 1), size=(-(-count // len(sources)), 2)
+        ):
             tiles.append(view[top : top + tall, left : left + wide])
     return np.stack(tiles)
 

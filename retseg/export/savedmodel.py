@@ -16,7 +16,9 @@ from retseg.images.photos import PhotoSource
 from retseg.inference.card import Card
 
 
-def export_savedmodel(model: keras.Model, card: Card, path: str | Path, *, photos: Sequence[PhotoSource] = ()) -> Agreement:
+def export_savedmodel(
+    model: keras.Model, card: Card, path: str | Path, *, photos: Sequence[PhotoSource] = ()
+) -> Agreement:
     """Write a new folder, whose `serve` takes windows of the card's size. The result is checked on `photos`."""
     path, model = Path(path), in_float32(model)
     if path.is_file() or (path.exists() and any(path.iterdir())):

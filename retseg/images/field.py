@@ -117,7 +117,7 @@ def _outline_points(distance: np.ndarray) -> np.ndarray:
     """(N, 2) x and y where rows and columns first and last pass each threshold, away from the image's edge."""
     points = []
     for threshold in _THRESHOLDS:
-        for axis, lit in enumerate((distance >= threshold, distance.T >= threshold)):
+        for axis, lit in enumerate((distance >= threshold, threshold <= distance.T)):
             lines = np.flatnonzero(lit.any(axis=1))
             for ends in (lit[lines].argmax(axis=1), lit.shape[1] - lit[lines, ::-1].argmax(axis=1)):
                 found = np.stack([ends, lines + 0.5], axis=1)[(ends > 0) & (ends < lit.shape[1])]

@@ -1,5 +1,6 @@
 """Labels, however they are encoded: bits, grey levels, palette indices, colours or transparency."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources.abc import Traversable
@@ -56,10 +57,12 @@ class Label:
             return (levels > 0)[self.values]
         if 0 in self.codes or len(self.codes) == 1:
             return ~self.where([0])
-        raise RetsegError(f"has no black or 0 background, only {describe(self.codes)}; name its classes in classes.toml")
+        raise RetsegError(
+            f"has no black or 0 background, only {describe(self.codes)}; name its classes in classes.toml"
+        )
 
 
-def describe(codes: list[Code]) -> str:
+def describe(codes: Sequence[Code]) -> str:
     return ", ".join(map(str, codes[:8])) + (f" and {len(codes) - 8} more" if len(codes) > 8 else "")
 
 

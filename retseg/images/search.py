@@ -35,7 +35,9 @@ def child(folder: Traversable, *names: str) -> Traversable:
     return next((entry for entry in children(folder) if entry.name.lower() in names), folder / names[0])
 
 
-def find_images(folder: Traversable, *, skip: Callable[[Traversable], bool] = lambda _: False) -> dict[str, Traversable]:
+def find_images(
+    folder: Traversable, *, skip: Callable[[Traversable], bool] = lambda _: False
+) -> dict[str, Traversable]:
     """Every image below `folder` by its relative path, leaving out subfolders for which `skip` is true."""
 
     def walk(parent: Traversable, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Traversable]]:

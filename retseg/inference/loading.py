@@ -19,6 +19,8 @@ def locate(model: ModelName) -> Path:
         return path
     if (path / TFLITE_FILE).is_file():
         return path / TFLITE_FILE
+    if (path / "fold-1").is_dir():
+        raise RetsegError(f"{path} is a cross-validation, with one model per fold; name one, such as {path / 'fold-1'}")
     if (path / "experiment.toml").is_file():
         raise RetsegError(f"the run {path} has not finished; repeat its train command to resume it")
     raise RetsegError(f"{model} is not a run, a TFLite file or a preset ({', '.join(PRESETS)})")

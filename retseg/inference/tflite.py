@@ -16,6 +16,7 @@ from ai_edge_litert.interpreter import Interpreter
 from retseg.errors import RetsegError
 from retseg.files import replacing
 from retseg.inference.card import Card
+from retseg.quiet import native_logs_muted
 
 _CARD, _CHECKSUM = "card.json", "graph.sha256"
 _MAX_CARD_BYTES = 64 * 2**20
@@ -51,8 +52,9 @@ class LiteRunner:
 
     def __init__(self, graph: bytes, card: Card) -> None:
         try:
-            self._interpreter = Interpreter(model_content=graph, num_threads=min(cores(), 8))
-            self._interpreter.allocate_tensors()
+            with native_logs_muted():
+                self._interpreter = Interpreter(model_content=graph, num_threads=min(cores(), 8))
+                self._interpreter.allocate_tensors()
             (given,), (taken,) = self._interpreter.get_input_details(), self._interpreter.get_output_details()
         except (ValueError, RuntimeError) as error:
             raise RetsegError(f"LiteRT cannot run this model: {error}") from None

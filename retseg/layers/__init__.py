@@ -8,7 +8,23 @@ from retseg.layers.residual import DilatedResidualBlock, ECAResidualBlock, Resid
 from retseg.layers.resize import CropLike, GridPool, PadToMultiple, ResizeLike, Upsample
 
 __all__ = [
-    "ECA", "OCR", "ChannelAttention", "ConvNorm", "CropLike", "DilatedResidualBlock", "ECAResidualBlock", "GridPool",
-    "HRNetFusion", "HRNetStage", "LocalContrast", "MultiScaleAggregation", "PadToMultiple", "ResidualBlock",
-    "ResizeLike", "ShuffleAttention", "SpatialGate", "SqueezeExcitation", "Upsample",
+    "ECA",
+    "OCR",
+    "ChannelAttention",
+    "ConvNorm",
+    "CropLike",
+    "DilatedResidualBlock",
+    "ECAResidualBlock",
+    "GridPool",
+    "HRNetFusion",
+    "HRNetStage",
+    "LocalContrast",
+    "MultiScaleAggregation",
+    "PadToMultiple",
+    "ResidualBlock",
+    "ResizeLike",
+    "ShuffleAttention",
+    "SpatialGate",
+    "SqueezeExcitation",
+    "Upsample",
 ]

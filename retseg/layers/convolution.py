@@ -42,7 +42,9 @@ class ConvNorm(Block):
         return ops.relu(x) if self.relu else x
 
     def compute_output_shape(self, shape: Shape) -> Shape:
-        sides = (side and (side - 1 - (self.stride > 1 and self.size % 2 == 0)) // self.stride + 1 for side in shape[1:3])
+        sides = (
+            side and (side - 1 - (self.stride > 1 and self.size % 2 == 0)) // self.stride + 1 for side in shape[1:3]
+        )
         return (shape[0], *sides, self.filters)
 
 

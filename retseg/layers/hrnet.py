@@ -17,7 +17,9 @@ class HRNetFusion(Block):
 
     def build(self, shapes: Sequence[Shape]) -> None:
         widths = [shape[3] for shape in shapes]
-        self.paths = [[self._route(widths, source, target) for source in range(len(widths))] for target in range(len(widths))]
+        self.paths = [
+            [self._route(widths, source, target) for source in range(len(widths))] for target in range(len(widths))
+        ]
 
     def _route(self, widths: list[int], source: int, target: int) -> list[ConvNorm]:
         if source >= target:

@@ -12,12 +12,20 @@ from retseg.models.fpn import pyramid
 from retseg.models.resnet import DEPTHS, resnet_encoder
 
 
-def plain_fpn(classes: int, *, weights: str = "imagenet", width: int = 64, depths: Sequence[int] = DEPTHS) -> keras.Model:
+def plain_fpn(
+    classes: int,
+    *,
+    weights: str = "imagenet",
+    bilinear_head: bool = False,
+    width: int = 64,
+    depths: Sequence[int] = DEPTHS,
+) -> keras.Model:
     """`fpn` with no dilation, no attention and nearest-neighbour upsampling."""
     encoder = resnet_encoder(weights, width, depths)
 
     def network(photo: Tensor) -> Tensor:
-        return pyramid(encoder(standardise(photo))[1:], classes, 2 * width, lambda x: Upsample()(x))
+        merged = pyramid(encoder(standardise(photo))[1:], 2 * width, lambda x: Upsample()(x))
+        return Upsample(4, bilinear=bilinear_head)(classify(merged, classes))
 
     return any_size("plain_fpn", 32, network)
 
@@ -46,7 +54,9 @@ def pspnet(classes: int, *, weights: str = "imagenet", width: int = 64, depths: 
     return any_size("pspnet", 8, network)
 
 
-def deeplabv3(classes: int, *, weights: str = "imagenet", width: int = 64, depths: Sequence[int] = DEPTHS) -> keras.Model:
+def deeplabv3(
+    classes: int, *, weights: str = "imagenet", width: int = 64, depths: Sequence[int] = DEPTHS
+) -> keras.Model:
     encoder = _eighth_size_encoder(weights, width, depths)
 
     def network(photo: Tensor) -> Tensor:

@@ -7,7 +7,9 @@ from retseg.layers.base import Tensor
 from retseg.models.common import any_size, classify, standardise
 
 
-def dual_attention(classes: int, *, shuffle_attention: bool = True, eca: bool = True, residual: bool = True) -> keras.Model:
+def dual_attention(
+    classes: int, *, shuffle_attention: bool = True, eca: bool = True, residual: bool = True
+) -> keras.Model:
     """Each option, turned off, leaves out that kind of module."""
 
     def shuffled(x: Tensor) -> Tensor:

@@ -18,10 +18,14 @@ def fpn(
     weights: str = "imagenet",
     dilation: bool = True,
     attention: bool = True,
+    bilinear_head: bool = False,
     width: int = 64,
     depths: Sequence[int] = DEPTHS,
 ) -> keras.Model:
-    """`dilation` and `attention` are the paper's ablations. ImageNet weights fit a `width` of 64."""
+    """`dilation` and `attention` are the paper's ablations. ImageNet weights fit a `width` of 64.
+
+    The paper's head gives masks of 4×4 blocks; `bilinear_head` gives smooth ones.
+    """
     encoder = resnet_encoder(
         weights, width, depths, dilation=lambda _, block: 1 + block % 3 if dilation else 1, attention=attention
     )
@@ -29,11 +33,15 @@ def fpn(
     def transposed(x: Tensor) -> Tensor:
         return layers.Conv2DTranspose(x.shape[3], 4, strides=2, padding="same", kernel_initializer="he_normal")(x)
 
-    return any_size("fpn", 32, lambda photo: pyramid(encoder(standardise(photo))[1:], classes, 2 * width, transposed))
+    def network(photo: Tensor) -> Tensor:
+        merged = pyramid(encoder(standardise(photo))[1:], 2 * width, transposed)
+        return Upsample(4, bilinear=bilinear_head)(classify(merged, classes))
+
+    return any_size("fpn", 32, network)
 
 
-def pyramid(features: Sequence[Tensor], classes: int, width: int, double: Callable[[Tensor], Tensor]) -> Tensor:
-    """Logits from features at 1/4 to 1/32 size. `double` upsamples by two."""
+def pyramid(features: Sequence[Tensor], width: int, double: Callable[[Tensor], Tensor]) -> Tensor:
+    """One map at 1/4 size from features at 1/4 to 1/32 size. `double` upsamples by two."""
 
     def block(x: Tensor) -> Tensor:
         x = layers.Conv2D(width, 3, padding="same", use_bias=False, kernel_initializer="he_normal")(x)
@@ -46,4 +54,4 @@ def pyramid(features: Sequence[Tensor], classes: int, width: int, double: Callab
         for _ in range(level):
             x = double(block(x))
         maps.append(x if level else block(x))
-    return Upsample(4, bilinear=True)(classify(layers.Add()(maps), classes))
+    return layers.Add()(maps)

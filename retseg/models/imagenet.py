@@ -16,7 +16,9 @@ class Source(NamedTuple):
     sha256: str
 
 
-MOBILENET_V2 = Source("timm/mobilenetv2_100.ra_in1k", "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e")
+MOBILENET_V2 = Source(
+    "timm/mobilenetv2_100.ra_in1k", "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e"
+)
 RESNET_50 = Source("timm/resnet50.a1_in1k", "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb")
 
 # A convolution and its batch norm, then their names in the file.

@@ -11,7 +11,13 @@ from retseg.layers.convolution import NORM_MOMENTUM
 from retseg.models.common import any_size, head_bias, standardise
 from retseg.models.imagenet import MOBILENET_V2, Pair, load_imagenet
 
-_TAPS = ("block_1_expand_relu", "block_3_expand_relu", "block_6_expand_relu", "block_13_expand_relu", "block_16_project")
+_TAPS = (
+    "block_1_expand_relu",
+    "block_3_expand_relu",
+    "block_6_expand_relu",
+    "block_13_expand_relu",
+    "block_16_project",
+)
 
 
 def msfa(

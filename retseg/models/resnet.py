@@ -31,7 +31,9 @@ def resnet_encoder(
                 width * 2**stage, stride=1 if index else stride, dilation=dilation(stage, index), attention=attention
             )
             x, name = block(x), f"layer{stage + 1}.{index}"
-            pairs += [(part.conv, part.norm, f"{name}.conv{n}", f"{name}.bn{n}") for n, part in enumerate(block.convs, 1)]
+            pairs += [
+                (part.conv, part.norm, f"{name}.conv{n}", f"{name}.bn{n}") for n, part in enumerate(block.convs, 1)
+            ]
             if block.shortcut:
                 pairs.append((block.shortcut.conv, block.shortcut.norm, f"{name}.downsample.0", f"{name}.downsample.1"))
         features.append(x)

@@ -3,6 +3,8 @@
 import numpy as np
 from skimage.morphology import skeletonize
 
+from retseg.task import Task
+
 METRICS = ("dice", "iou", "accuracy", "sensitivity", "specificity", "precision", "mcc", "auc", "aupr", "cldice")
 
 # One vector per photo and class: four counts, clDice and whether it is defined,
@@ -32,6 +34,19 @@ def count(
         every, positive = _histogram(probabilities[region]), _histogram(probabilities[truth])
         counts[_HISTOGRAMS:] = np.concatenate([every - positive, positive])
     return counts
+
+
+def stack(photos: list[np.ndarray]) -> np.ndarray:
+    """(photos, classes, N) counts. A class keeps its probabilities only if every photo has them."""
+    counts = np.stack(photos)
+    lacking = counts[..., :_CLDICE].any(axis=-1) & ~counts[..., _HISTOGRAMS:].any(axis=-1)
+    counts[:, lacking.any(axis=0), _HISTOGRAMS:] = 0
+    return counts
+
+
+def same_truth(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two predictions were counted against as many labelled and unlabelled pixels."""
+    return np.array_equal(*(counts[..., :2] + counts[..., 2:_CLDICE] for counts in (one, other)))
 
 
 def _histogram(probabilities: np.ndarray) -> np.ndarray:
@@ -71,3 +86,17 @@ def mean_defined(values: np.ndarray, axis: int = -1) -> np.ndarray:
     """The mean of what is not NaN."""
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=axis) / np.isfinite(values).sum(axis=axis)
+
+
+def class_means(counts: np.ndarray, task: Task) -> dict[str, np.ndarray]:
+    """Each metric of (..., classes, N) counts, averaged over the foreground classes; and mIoU and mPA.
+
+    Those two count the background as a class, as is usual, unless the classes overlap.
+    """
+    by_class = scores(counts)
+    means = {name: mean_defined(values[..., task == "exclusive" :]) for name, values in by_class.items()}
+    if task == "binary":
+        background = counts.copy()
+        background[..., :_CLDICE] = counts[..., _CLDICE - 1 :: -1]
+        by_class = scores(np.concatenate([counts, background], axis=-2))
+    return means | {"miou": mean_defined(by_class["iou"]), "mpa": mean_defined(by_class["sensitivity"])}

@@ -66,5 +66,7 @@ def read_truth(sample: Sample, scheme: Scheme, photo: Image.Image) -> Truth:
     if sample.labels is None:
         raise RetsegError(f"{sample.photo} has no label")
     planes, ignored = scheme.read(sample.labels, photo.size)
-    field = read_label(sample.field).foreground() if sample.field else find_field(photo).mask() if scheme.fundus else None
+    field = (
+        read_label(sample.field).foreground() if sample.field else find_field(photo).mask() if scheme.fundus else None
+    )
     return Truth(scheme.names, scheme.task, planes, ignored, field)

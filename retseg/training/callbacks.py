@@ -76,7 +76,9 @@ class Progress(keras.callbacks.Callback):
 def plot_curves(history: History, path: Path) -> None:
     figure = Figure((9, 3.5), layout="constrained")
     steps = [row["step"] for row in history]
-    for axes, prefix, title in zip(figure.subplots(1, 2), ("loss", "val_"), ("Training", "Validation photos"), strict=True):
+    for axes, prefix, title in zip(
+        figure.subplots(1, 2), ("loss", "val_"), ("Training", "Validation photos"), strict=True
+    ):
         for name in (name for name in history[0] if name.startswith(prefix)):
             axes.plot(steps, [row[name] for row in history], marker=".", label=name.replace("$", r"\$"))
         axes.set(title=title, xlabel="step")

@@ -9,11 +9,15 @@ from retseg.training.experiment import Patches
 
 
 def card_for(data: Dataset, *, size: int | tuple[int, int] = 128, parent: Card | None = None, **fields: Any) -> Card:
-    """The card for training on patches of `size`. It inherits the photos and credits of a `parent` that it starts from."""
+    """The card for training on patches of `size`. It inherits a fine-tuned `parent`'s photos and credits."""
     trained, validated = (tuple(sample.fingerprint for sample in split) for split in (data.train, data.val))
     credits = data.credits
     if parent:
-        trained, validated, credits = parent.trained_on + trained, parent.validated_on + validated, parent.credits + credits
+        trained, validated, credits = (
+            parent.trained_on + trained,
+            parent.validated_on + validated,
+            parent.credits + credits,
+        )
     known = {
         "classes": data.scheme.names,
         "task": data.scheme.task,

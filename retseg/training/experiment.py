@@ -63,6 +63,13 @@ class Experiment(Settings):
         epochs = min(self.epochs, math.ceil(self.steps / 20))
         return [round(self.steps * (epoch + 1) / epochs) for epoch in range(epochs)]
 
+    def describe(self) -> str:
+        height, width = self.patches.size
+        return (
+            f"{self.steps:,} steps of {self.patches.batch} patches of {height}×{width}; loss {self.loss}; "
+            f"{self.optimiser.name} at {self.optimiser.learning_rate:g}; seed {self.seed}."
+        )
+
 
 def read_experiment(model_or_file: str, changes: dict[str, Any] | None = None) -> Experiment:
     """An architecture's default recipe; over it the model to start from, then the file, then `changes`."""

@@ -10,7 +10,9 @@ from retseg.training.experiment import Patches
 _UPRIGHT_DEGREES = 10
 
 
-def cut(pixels: np.ndarray, centre: np.ndarray, settings: Patches, rng: np.random.Generator, *, mirror: bool) -> np.ndarray:
+def cut(
+    pixels: np.ndarray, centre: np.ndarray, settings: Patches, rng: np.random.Generator, *, mirror: bool
+) -> np.ndarray:
     """(H, W, RGB and label planes) to the patch's size. Beyond the photo's edge is black, or its mirror image."""
     size = np.array(settings.size)
     if rng.random() < settings.warp:

@@ -33,7 +33,9 @@ def degrade(patch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         patch = patch + rng.standard_normal((*patch.shape[:2], 1 if grey else 3)) * rng.uniform(0.003, 0.02)
     if compressed:
         file = io.BytesIO()
-        Image.fromarray(np.rint(patch.clip(0, 1) * 255).astype(np.uint8)).save(file, "JPEG", quality=int(rng.integers(35, 90)))
+        Image.fromarray(np.rint(patch.clip(0, 1) * 255).astype(np.uint8)).save(
+            file, "JPEG", quality=int(rng.integers(35, 90))
+        )
         patch = np.asarray(Image.open(file)) / 255
     return patch.clip(0, 1).astype(np.float32)
 

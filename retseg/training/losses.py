@@ -39,7 +39,9 @@ class SegmentationLoss(keras.losses.Loss):
             count = ops.sum(known[..., 0])
         else:
             logs = ops.log_sigmoid(logits)
-            entropy = foreground * self._entropy(targets, logs) + background * self._entropy(known - targets, logs - logits)
+            entropy = foreground * self._entropy(targets, logs) + background * self._entropy(
+                known - targets, logs - logits
+            )
             count = ops.sum(known * ops.ones_like(logits))
         loss = ops.sum(entropy) / ops.maximum(count, 1)
         if self.dice:

@@ -54,7 +54,9 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
     `start` is the step at which this optimiser takes over the run.
     """
 
-    def __init__(self, peak: float, steps: int, start: int = 0, decay: float | None = None, decay_steps: int = 1) -> None:
+    def __init__(
+        self, peak: float, steps: int, start: int = 0, decay: float | None = None, decay_steps: int = 1
+    ) -> None:
         self.peak, self.steps, self.start, self.decay, self.decay_steps = peak, steps, start, decay, decay_steps
 
     def __call__(self, step: Tensor) -> Tensor:

@@ -33,10 +33,7 @@ def train(experiment: Experiment, data: Dataset, out: str | Path) -> Path:
     with precision(device.policy):
         model, card = _starting_point(experiment, data)
     say(f"Training {experiment.model} ({model.count_params():,} weights) on {device}.")
-    say(
-        f"{experiment.steps:,} steps of {experiment.patches.batch} patches of {'×'.join(map(str, experiment.patches.size))}; "
-        f"loss {experiment.loss}; {experiment.optimiser.name} at {experiment.optimiser.learning_rate:g}; seed {experiment.seed}."
-    )
+    say(experiment.describe())
     folder.begin(experiment, data)
     checkpoint = Checkpoint(folder, experiment.epoch_ends)
     _fit(model, loss, experiment, data, card, device, checkpoint)
@@ -64,7 +61,9 @@ def _starting_point(experiment: Experiment, data: Dataset) -> tuple[keras.Model,
         if encoder := _encoder(model):
             encoder.trainable = False
     # The card spells out every option, so that a later change of a default cannot change this model.
-    options = {name: value for name, value in (default_options(experiment.model) | options).items() if name != "weights"}
+    options = {
+        name: value for name, value in (default_options(experiment.model) | options).items() if name != "weights"
+    }
     fields = {"architecture": experiment.model, "options": options}
     fields["scaling"] = experiment.scaling.but(fundus=bool(data.scheme.fundus) and experiment.scaling.fundus)
     if experiment.window:

@@ -36,4 +36,6 @@ class PhotoValidation(keras.callbacks.Callback):
         by_set = scores(np.stack(list(counts.values()))[:, self.card.task == "exclusive" :])
         logs |= {f"val_{name}": float(mean_defined(mean_defined(by_set[name]))) for name in ("dice", "iou")}
         if len(counts) > 1:
-            logs |= {f"val_dice_{name}": float(dice) for name, dice in zip(counts, mean_defined(by_set["dice"]), strict=True)}
+            logs |= {
+                f"val_dice_{name}": float(dice) for name, dice in zip(counts, mean_defined(by_set["dice"]), strict=True)
+            }

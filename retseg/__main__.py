@@ -1,0 +1,3 @@
+from retseg.cli import main
+
+main()

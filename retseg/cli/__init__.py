@@ -1,0 +1,47 @@
+"""The `retseg` command. Exit status: 0 all done, 1 some inputs failed, 2 wrong usage or input."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from retseg.cli import exporting, scoring, segmenting, training
+from retseg.errors import RetsegError
+from retseg.progress import say
+from retseg.version import __version__
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    segmenting.segment,
+    training.train,
+    scoring.evaluate,
+    scoring.compare,
+    exporting.export,
+    training.models,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"retseg {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
+) -> None:
+    """Segment retinal images. Research software, not a medical device."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with warnings.catch_warnings():
+            # Pillow warns of photos that are within retseg's own limit, and of metadata that retseg does not use.
+            warnings.filterwarnings("ignore", module="PIL")
+            app(arguments, prog_name="retseg")
+    except (RetsegError, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(2)

@@ -1,0 +1,76 @@
+"""`retseg export`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from retseg.architectures import architecture
+from retseg.errors import RetsegError
+from retseg.extras import start_tensorflow
+from retseg.progress import say
+
+
+def export(
+    model: Annotated[str, Argument(help="A preset or a run's folder.")],
+    out: Annotated[Path, Option(help="The file, or for a SavedModel the folder.")],
+    kind: Annotated[Literal["tflite", "savedmodel"], Option("--format")] = "tflite",
+    size: Annotated[str | None, Option(metavar="HxW", help="The input's size. Default: the card's window.")] = None,
+    int8: Annotated[bool, Option("--int8", help="Quantise the TFLite file.")] = False,
+    calibrate: Annotated[
+        list[Path] | None, Option(help="Photos like those to come, for int8 and for the check; may be repeated.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="OPTION=VALUE", help="Change an option, such as msag's scales.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing TFLite file.")] = False,
+) -> None:
+    """Write a model for a device or a server, run it, and compare it with Keras."""
+    from retseg.inference.loading import locate
+    from retseg.inference.tflite import read_tflite
+    from retseg.settings import parse_assignments
+    from retseg.study.inputs import list_inputs
+
+    source = locate(model)
+    _, card = read_tflite(source)
+    window = card.window.but(size=_parse_size(size)) if size else card.window
+    if int8 and kind != "tflite":
+        raise RetsegError("--int8 is for --format tflite")
+    if int8 and not calibrate and not card.scaling.fundus:
+        raise RetsegError(
+            "--int8 needs --calibrate PHOTOS: generated fundus photos cannot stand in for this model's images"
+        )
+    if kind == "tflite" and (out.is_dir() or out.resolve() == source.resolve()):
+        raise RetsegError(f"{out} is a folder or the model itself; --out takes a new file, such as vessels.tflite")
+    if kind == "tflite" and out.exists() and not overwrite:
+        raise RetsegError(f"{out} already exists; choose another --out, or pass --overwrite")
+    photos = [one.path for one in list_inputs(calibrate or [])]
+    options = parse_assignments(assignments or [])
+    start_tensorflow("retseg export")
+    from retseg.export.savedmodel import export_savedmodel
+    from retseg.export.tflite import export_tflite
+    from retseg.training.saved import open_keras
+
+    network, card = open_keras(model, options)
+    if window != card.window and architecture(card.architecture).pools:
+        say(f"Note: {card.architecture} pools over its input, so another size changes its masks; evaluate the export.")
+    if int8 and not photos:
+        say("Calibrating on generated photos. Your camera's own are better: --calibrate PHOTOS.")
+    if int8 or options or window != card.window:
+        card = card.but(window=window, scores={})  # They were another model's.
+    if kind == "savedmodel":
+        print(f"{out}: SavedModel. Against Keras: {export_savedmodel(network, card, out, photos=photos)}.")
+        return
+    exported = export_tflite(network, card, out, int8=int8, photos=photos)
+    print(f"{out}: {out.stat().st_size / 1000:,.0f} kB, input 1×{window.size[0]}×{window.size[1]}×3 bytes.")
+    print(f"Against Keras, on {'your' if photos else 'generated'} photos: {exported.agreement}.")
+    print(
+        f"One input on this machine: {', '.join(f'{name} {ms:.1f} ms' for name, ms in exported.milliseconds.items())}."
+    )
+
+
+def _parse_size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)[x×X](\d+)", text)):
+        raise RetsegError(f"--size takes height and width, such as 480x640; found {text!r}")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,88 @@
+"""`retseg evaluate` and `retseg compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from retseg.cli.options import ClassesFile, read_scheme
+from retseg.errors import RetsegError
+from retseg.files import printable, write_table
+from retseg.presets import PRESETS
+from retseg.progress import say
+
+
+def evaluate(
+    model: Annotated[str, Argument(help="A preset, a run, a TFLite file, frangi, or any tool's folder of masks.")],
+    data: Annotated[Path, Option(help="Photos with labels.")],
+    split: Annotated[str, Option(help="test, val, train or all.")] = "test",
+    out: Annotated[Path | None, Option(help="Default: under RUN/scores, or else under ./scores.")] = None,
+    classes: ClassesFile = None,
+    allow_seen: Annotated[bool, Option("--allow-seen", help="Score photos that trained the model.")] = False,
+) -> None:
+    """Score a model or masks against labels."""
+    from retseg.cli.tables import print_scores
+    from retseg.inference.loading import TFLITE_FILE, load
+    from retseg.study import evaluate as study
+    from retseg.study.masks import MaskFolder
+    from retseg.study.selection import seen_note, select
+
+    path = Path(model)
+    is_folder = model not in (*PRESETS, "frangi") and path.is_dir()
+    is_run = is_folder and any((path / name).exists() for name in (TFLITE_FILE, "experiment.toml"))
+    segmenter = None if is_folder and not is_run else load(model)
+    dataset, samples = select(data, read_scheme(classes), split, segmenter.card if segmenter else None)
+    name, scored_on = printable(path.resolve().name), f"{dataset.name}-{split}"
+    out = out or (path / "scores" / scored_on if is_run else Path("scores") / f"{name}-{scored_on}")
+    if segmenter:
+        about = {"note": seen_note(samples, segmenter.card, allow=allow_seen), "training": segmenter.card.training}
+        predict = study.model_predictor(segmenter, dataset)
+    else:
+        about, predict = {}, MaskFolder(path, dataset, samples)
+    print_scores(
+        study.evaluate(predict, dataset, samples, out, timed=bool(segmenter), model=name, split=split, **about)
+    )
+    say(f"Each photo's scores and a picture of its errors are in {out}")
+
+
+def compare(
+    runs: Annotated[list[Path], Argument(help="Runs, or folders that evaluate wrote. The first is the baseline.")],
+    metric: Annotated[str, Option(help="dice, iou, aupr, miou, ...")] = "dice",
+    region: Annotated[str | None, Option(help="field (the default for fundus photos) or image.")] = None,
+    only: Annotated[list[str] | None, Option("--class", help="Average over this class only; may be repeated.")] = None,
+    on: Annotated[str | None, Option(help="Which of the runs' scores, such as DRIVE-test.")] = None,
+    out: Annotated[Path, Option(help="The folder for comparison.csv and comparison.png.")] = Path("scores"),
+) -> None:
+    """Set runs side by side, with intervals and paired t-tests."""
+    from retseg.cli.tables import number, print_table, with_interval
+    from retseg.extras import require_train_extra
+    from retseg.study import compare as study
+    from retseg.study.scores import REGIONS
+
+    found = study.find_scores(runs, on)
+    if len(found) < 2:
+        raise RetsegError("compare takes at least two different runs")
+    rows = study.compare(found, metric, region, only or ())
+    print(
+        f"{rows[0]['photos']} photos, {REGIONS[rows[0]['region']]}; differences and p are per photo, against the first"
+    )
+    formats = {"difference": "+.4f", "p": ".2g", "weights": ",", "steps": ",", "training_s": ",", "photo_s": ".2f"}
+    print_table(
+        ["run", f"{metric} (95% interval)", *formats],
+        [
+            [row["run"], with_interval(row["value"], row["low"], row["high"])]
+            + [number(row.get(name), form) for name, form in formats.items()]
+            for row in rows
+        ],
+    )
+    for name, scores in found.items():
+        if scores.protocol.note:
+            print(f"Note on {name}: {scores.protocol.note}.")
+    write_table(out / "comparison.csv", rows, list(rows[-1]))
+    try:
+        require_train_extra("the plot")
+    except RetsegError as error:
+        say(f"Wrote {out / 'comparison.csv'}; {error}")
+    else:
+        study.plot(rows, out / "comparison.png")
+        say(f"Wrote {out / 'comparison.csv'} and {out / 'comparison.png'}")

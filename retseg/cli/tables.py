@@ -1,0 +1,47 @@
+"""Results as plain text on stdout."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from retseg.study.scores import Scores
+
+_FOR_MANY_CLASSES = ("dice", "iou", "sensitivity", "precision", "aupr")
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    # So wide that no figure is ever cut short.
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
+
+
+def number(value: Any, form: str = ".4f") -> str:
+    return "" if value is None or math.isnan(value) else format(value, form)
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    return number(value) + ("" if math.isnan(low) else f" ({low:.4f}–{high:.4f})")
+
+
+def print_scores(scores: "Scores") -> None:
+    about, summary = scores.protocol, scores.summary
+    print(f"{about.model} on {len(about.photos)} {about.split} photos of {about.data}, pooled, with 95% intervals")
+    if about.note:
+        print(f"Note: {about.note}.")
+    overall = "mean" if len(about.classes) > 1 else about.classes[0]
+    columns = [summary[region, overall] for region in about.regions]
+    rows = [[metric, *(with_interval(*column[metric]) for column in columns)] for metric in columns[0]]
+    print_table([overall, *about.regions.values()], rows)
+    if len(about.classes) > 1:
+        print()
+        by_class = {name: summary[scores.region, name] for name in about.classes}
+        rows = [
+            [name, *(number(some[metric].value) for metric in _FOR_MANY_CLASSES)] for name, some in by_class.items()
+        ]
+        print_table([f"class ({scores.region})", *_FOR_MANY_CLASSES], rows)

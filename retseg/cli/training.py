@@ -1,0 +1,101 @@
+"""`retseg train` and `retseg models`."""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from retseg.architectures import ARCHITECTURES
+from retseg.cli.options import ClassesFile, read_scheme
+from retseg.errors import RetsegError
+from retseg.extras import require_train_extra, start_tensorflow
+from retseg.presets import PRESETS
+from retseg.progress import Bar, say
+
+if TYPE_CHECKING:
+    from retseg.datasets import Dataset, Scheme
+
+_TRIAL_STEPS = 150
+
+
+def train(
+    model: Annotated[str, Argument(help="An architecture (see retseg models) or an experiment's TOML file.")],
+    out: Annotated[Path, Option(help="The run's folder. The same command resumes an unfinished run.")],
+    data: Annotated[list[Path] | None, Option(help="Photos with labels; may be repeated.")] = None,
+    generated: Annotated[bool, Option("--generated", help="Try things out on generated photos instead.")] = False,
+    start_from: Annotated[str | None, Option("--from", help="Fine-tune this preset or run.")] = None,
+    steps: Annotated[int | None, Option(help="Default: the recipe's.")] = None,
+    seed: int | None = None,
+    folds: Annotated[int | None, Option(help="Cross-validate by group, over all labelled photos.")] = None,
+    weights: Annotated[str | None, Option(help="The encoder's: imagenet, random or a safetensors file.")] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting, such as patches.size=96.")
+    ] = None,
+    classes: ClassesFile = None,
+    test: Annotated[bool, Option(help="Score the test photos at the end. Leave them out while you tune.")] = True,
+) -> None:
+    """Train a model, export it and score it."""
+    from retseg.settings import merged, parse_assignments
+    from retseg.training.experiment import read_experiment
+
+    if bool(data) == generated:
+        raise RetsegError("give either --data DIR or --generated")
+    require_train_extra("retseg train")
+    steps = _TRIAL_STEPS if generated and steps is None else steps
+    given: dict[str, Any] = {"start_from": start_from, "steps": steps, "seed": seed, "folds": folds}
+    given["options"] = {"weights": weights} if weights else None
+    changes = merged(
+        {key: value for key, value in given.items() if value is not None}, parse_assignments(assignments or [])
+    )
+    experiment = read_experiment(model, changes)
+    with tempfile.TemporaryDirectory() as scratch:
+        datasets = [_read(path, read_scheme(classes)) for path in data or [_generate(Path(scratch))]]
+        start_tensorflow("retseg train")
+        from retseg.cli.tables import print_scores
+        from retseg.training.protocols import cross_validate, train_and_test
+
+        try:
+            if experiment.folds:
+                print_scores(cross_validate(experiment, datasets, out))
+            else:
+                for scores in train_and_test(experiment, datasets, out, test=test):
+                    print_scores(scores)
+                say(f"Use it with: retseg segment PHOTOS --out DIR --model {out}")
+        except KeyboardInterrupt:
+            say("Stopped. The same command resumes from the last finished epoch.")
+            raise
+    if generated:
+        say("This model has seen only generated photos. For a real one: make train MODEL=msfa DATA=path/to/DRIVE")
+
+
+def _generate(scratch: Path) -> Path:
+    from retseg.datasets.generated import write_generated
+
+    say("No data given: training briefly on generated fundus photos. DATA=path/to/DRIVE trains on real ones.")
+    return write_generated(scratch / "generated", count=10)
+
+
+def _read(path: Path, scheme: "Scheme | None") -> "Dataset":
+    from retseg.datasets.reading import list_dataset, read_dataset
+
+    with Bar("checking the data", len(list_dataset(path, scheme).samples)) as bar:
+        data = read_dataset(path, scheme, bar.advance)
+    kind = "fundus photos" if data.scheme.fundus else "images with no field of view"
+    say(
+        f"{data.name}: {len(data.train)} {kind} to train, {len(data.val)} to validate, {len(data.test)} to test; "
+        f"{data.scheme.task}: {', '.join(data.scheme.names)}."
+    )
+    for warning in data.findings.warnings:
+        say(f"warning: {warning}")
+    return data
+
+
+def models() -> None:
+    """List the architectures and the presets."""
+    from retseg.cli.tables import print_table
+
+    print_table(["Architecture (retseg train)", ""], [[name, one.summary] for name, one in ARCHITECTURES.items()])
+    print()
+    ready = PRESETS | {"frangi": "baseline: Frangi's vessel filter with Otsu's threshold"}
+    print_table(["Preset (retseg segment --model)", ""], list(ready.items()))

@@ -1,0 +1,29 @@
+"""The optional dependencies: name the extra that is missing, and start TensorFlow quietly."""
+
+import importlib
+import importlib.util
+import os
+import platform
+
+from retseg.errors import RetsegError
+from retseg.quiet import native_logs_muted
+
+_TRAIN_EXTRA = ("tensorflow", "keras", "matplotlib", "safetensors", "huggingface_hub", "tomli_w")
+
+
+def require_train_extra(purpose: str) -> None:
+    if missing := [name for name in _TRAIN_EXTRA if not importlib.util.find_spec(name)]:
+        raise RetsegError(f"{purpose} needs the 'train' extra ({missing[0]} is missing): pip install '.[train]'")
+
+
+def start_tensorflow(purpose: str) -> None:
+    require_train_extra(purpose)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if platform.machine() in ("x86_64", "AMD64"):
+        # TensorFlow leaves oneDNN off on CPUs without AVX-512, where it trains these networks much faster too.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    with native_logs_muted():
+        tensorflow = importlib.import_module("tensorflow")
+        tensorflow.config.list_physical_devices()
+    tensorflow.get_logger().setLevel("ERROR")
+    importlib.import_module("absl.logging").set_verbosity("error")

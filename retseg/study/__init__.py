@@ -1,0 +1,1 @@
+"""Work on a whole folder: segment it, score it, compare the scores."""

@@ -1,0 +1,57 @@
+"""Which photos a model is scored on, and whether it has seen them."""
+
+from pathlib import Path
+
+from retseg.datasets import Dataset, Sample, Scheme
+from retseg.datasets.check import check
+from retseg.datasets.dataset import among
+from retseg.datasets.groups import join_copies
+from retseg.datasets.reading import list_dataset
+from retseg.datasets.splits import complete_split
+from retseg.errors import RetsegError
+from retseg.images.labels import describe
+from retseg.inference.card import Card
+from retseg.progress import Bar, say
+
+
+def select(path: Path, scheme: Scheme | None, split: str, card: Card | None) -> tuple[Dataset, list[Sample]]:
+    """The data set and the split's photos. With no split folders, the test photos are all that the model never saw."""
+    data = list_dataset(path, scheme)
+    settled = data.scheme.classes and data.scheme.fundus is not None
+    # With nothing left to infer from the other splits, they need not be opened.
+    others = [sample for sample in data.samples if sample.split != split] if settled and data.split(split) else []
+    data.samples = data.split(split) if others else data.samples
+    with Bar("checking the data", len(data.samples)) as bar:
+        data = check(data, bar.advance)
+    data.findings.raise_errors(path)
+    if split == "test" and all(sample.split is None for sample in data.samples):
+        seen = {sample.group for sample in among(data.samples, card.trained_on + card.validated_on)} if card else set()
+        samples = [sample for sample in data.samples if sample.group not in seen]
+        say(
+            f"{path} has no test folder; scoring {len(samples)} of its {len(data.samples)} photos"
+            + " (the unseen)" * bool(seen)
+        )
+    else:
+        if not data.split(split):
+            data.samples = complete_split(join_copies(data.samples, data.findings))
+        samples = data.split(split)
+    data.samples = [*data.samples, *others] if split != "all" else data.samples
+    if not samples:
+        raise RetsegError(f"{path} has no {split} photos; try --split val")
+    if unlabelled := [sample.name for sample in samples if sample.labels is None]:
+        raise RetsegError(
+            f"cannot score {path}: the labels of {len(unlabelled)} of its {len(samples)} {split} photos are missing "
+            f"({describe(unlabelled)}); add them, or try --split val"
+        )
+    return data, samples
+
+
+def seen_note(samples: list[Sample], card: Card, *, allow: bool) -> str:
+    """Refuse photos that trained the model, unless `allow`; the note goes into the report."""
+    if trained := [sample.name for sample in among(samples, card.trained_on)]:
+        note = f"the model was trained on {len(trained)} of these {len(samples)} photos ({describe(trained)})"
+        if not allow:
+            raise RetsegError(f"{note}, so its scores would be too good; --allow-seen scores them all the same")
+        return note
+    validated = among(samples, card.validated_on)
+    return f"the model's checkpoint was chosen on {len(validated)} of these photos" if validated else ""

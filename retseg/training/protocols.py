@@ -1,0 +1,75 @@
+"""Train and then score: once on a fixed split, or over folds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from retseg.datasets import Dataset, combine
+from retseg.datasets.dataset import among
+from retseg.datasets.splits import cross_validation_fold
+from retseg.errors import RetsegError
+from retseg.files import printable
+from retseg.images.labels import describe
+from retseg.inference.loading import load, locate
+from retseg.inference.tflite import read_tflite
+from retseg.progress import say
+from retseg.study.evaluate import Predictor, evaluate, model_predictor
+from retseg.study.scores import SCORES_FILE, Scores, read_scores
+from retseg.study.selection import seen_note
+from retseg.training.experiment import Experiment
+from retseg.training.folder import RunFolder
+from retseg.training.run import train
+
+
+def train_and_test(
+    experiment: Experiment, datasets: list[Dataset], out: Path, *, test: bool = True
+) -> Iterator[Scores]:
+    """Train on all the sets together, then score the exported file on each set's test photos."""
+    segmenter = load(train(experiment, combine(datasets), out))
+    for data in datasets if test else ():
+        folder = out / "scores" / f"{data.name}-test"
+        if not data.test or any(sample.labels is None for sample in data.test):
+            say(f"{data.name} has no labelled test photos, so there are only validation scores.")
+        elif seen := among(data.test, segmenter.card.trained_on):
+            say(f"Not scoring {data.name}: {experiment.start_from} was trained on {len(seen)} of its test photos.")
+        elif (folder / SCORES_FILE).exists():
+            yield read_scores(folder)
+        else:
+            about = {"note": seen_note(data.test, segmenter.card, allow=False), "training": segmenter.card.training}
+            predict = model_predictor(segmenter, data)
+            yield evaluate(predict, data, data.test, folder, model=printable(out.resolve().name), split="test", **about)
+
+
+def cross_validate(experiment: Experiment, datasets: list[Dataset], out: Path) -> Scores:
+    """One run per fold. Each photo is scored once, by the model that never saw its group."""
+    assert experiment.folds
+    data, numbers = combine(datasets), range(1, experiment.folds + 1)
+    if experiment.start_from and (
+        seen := among(data.samples, read_tflite(locate(experiment.start_from))[1].trained_on)
+    ):
+        names = describe([sample.name for sample in seen])
+        raise RetsegError(f"{experiment.start_from} was trained on {names}, which no fold could test fairly")
+    folds = {n: replace(data, samples=cross_validation_fold(data.samples, n, experiment.folds)) for n in numbers}
+    RunFolder(out).check(experiment, data)
+    RunFolder(out).begin(experiment, data)
+    trainings = []
+    for number, fold in folds.items():
+        say(f"Fold {number} of {experiment.folds}: {len(fold.train)} photos train, {len(fold.test)} test.")
+        trainings.append(read_tflite(train(experiment.but(folds=None), fold, out / f"fold-{number}"))[1].training)
+
+    @lru_cache(1)
+    def predictor(number: int) -> Predictor:
+        return model_predictor(load(out / f"fold-{number}"), data)
+
+    tested = [(sample, number) for number, fold in folds.items() for sample in fold.test]
+    fold_of = {sample.group: number for sample, number in tested}
+    return evaluate(
+        lambda sample, photo: predictor(fold_of[sample.group])(sample, photo),
+        data,
+        [sample for sample, _ in tested],
+        out / "scores" / f"{data.name}-folds",
+        model=printable(out.resolve().name),
+        split=f"{experiment.folds}-fold",
+        training=trainings[0] | {"seconds": round(sum(one["seconds"] for one in trainings) / len(trainings))},
+    )
