@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
 
+import numpy as np
+
 from retseg.datasets.scheme import LabelFiles, Scheme
 from retseg.errors import RetsegError, unknown
 from retseg.images.fingerprint import same_photo
@@ -62,4 +64,4 @@ class Dataset:
 def among(samples: list[Sample], fingerprints: tuple[str, ...]) -> list[Sample]:
     """The samples that are copies of one of those photos."""
     seen = same_photo([sample.fingerprint for sample in samples], fingerprints).any(axis=1)
-    return [sample for sample, is_seen in zip(samples, seen, strict=True) if is_seen]
+    return [samples[index] for index in np.flatnonzero(seen)]

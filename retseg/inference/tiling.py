@@ -22,11 +22,11 @@ def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror
     tiles = [np.s_[top : top + tall, left : left + wide] for top, left in corners]
     weight = np.outer(_taper(tall, window.overlap), _taper(wide, window.overlap))[..., None]
 
-    total, weights = None, np.zeros((*image.shape[:2], 1), np.float32)
+    total, weights = np.zeros(0), np.zeros((*image.shape[:2], 1), np.float32)
     batch = max(1, _BATCH_PIXELS // (tall * wide))
     for some in (tiles[first : first + batch] for first in range(0, len(tiles), batch)):
         for tile, probabilities in zip(some, predict(np.stack([image[tile] for tile in some])), strict=True):
-            if total is None:
+            if not total.size:
                 total = np.zeros((*image.shape[:2], probabilities.shape[-1]), np.float32)
             total[tile] += probabilities * weight
             weights[tile] += weight

@@ -98,8 +98,8 @@ class Scores:
             values = scores(counts)
             for row, photo in enumerate(self.protocol.photos):
                 for column, name in enumerate(self.protocol.classes):
-                    metrics = {metric: float(some[row, column]) for metric, some in values.items()}
-                    yield {"image": photo.name, "group": photo.group, "region": region, "class": name} | metrics
+                    metrics: dict[str, object] = {metric: float(some[row, column]) for metric, some in values.items()}
+                    yield {"image": photo.name, "group": photo.group, "region": region, "class": name, **metrics}
 
 
 def read_scores(folder: Path) -> Scores:

@@ -11,6 +11,10 @@ from retseg.inference.tflite import cores
 from retseg.training.experiment import Experiment
 
 
+def has_gpu() -> bool:
+    return bool(tf.config.list_physical_devices("GPU"))
+
+
 @dataclass(frozen=True)
 class Device:
     name: str
@@ -20,7 +24,7 @@ class Device:
     @classmethod
     def choose(cls, experiment: Experiment) -> "Device":
         """XLA and mixed precision speed up a GPU, and can slow a CPU down."""
-        gpu = bool(tf.config.list_physical_devices("GPU"))
+        gpu = has_gpu()
         xla, mixed = (gpu if choice is None else choice for choice in (experiment.xla, experiment.mixed_precision))
         policy = "float32" if not mixed else "mixed_float16" if gpu else "mixed_bfloat16"
         return cls("GPU" if gpu else f"CPU ({cores()} core{'s' * (cores() > 1)})", xla, policy)

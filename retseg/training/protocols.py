@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from retseg.datasets import Dataset, combine
 from retseg.datasets.dataset import among
@@ -36,9 +37,10 @@ def train_and_test(
         elif (folder / SCORES_FILE).exists():
             yield read_scores(folder)
         else:
-            about = {"note": seen_note(data.test, segmenter.card, allow=False), "training": segmenter.card.training}
+            about: dict[str, Any] = {"model": printable(out.resolve().name), "training": segmenter.card.training}
+            about |= {"split": "test", "note": seen_note(data.test, segmenter.card, allow=False)}
             predict = model_predictor(segmenter, data)
-            yield evaluate(predict, data, data.test, folder, model=printable(out.resolve().name), split="test", **about)
+            yield evaluate(predict, data, data.test, folder, **about)
 
 
 def cross_validate(experiment: Experiment, datasets: list[Dataset], out: Path) -> Scores:

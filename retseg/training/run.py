@@ -1,6 +1,7 @@
 """One run: from an experiment and checked data to a folder with `model.tflite`."""
 
 from pathlib import Path
+from typing import Any
 
 import keras
 
@@ -64,7 +65,7 @@ def _starting_point(experiment: Experiment, data: Dataset) -> tuple[keras.Model,
     options = {
         name: value for name, value in (default_options(experiment.model) | options).items() if name != "weights"
     }
-    fields = {"architecture": experiment.model, "options": options}
+    fields: dict[str, Any] = {"architecture": experiment.model, "options": options}
     fields["scaling"] = experiment.scaling.but(fundus=bool(data.scheme.fundus) and experiment.scaling.fundus)
     if experiment.window:
         fields["window"] = experiment.window
@@ -95,7 +96,7 @@ def _fit(
                     encoder.trainable = epoch >= thaw
                 phase_start = thaw if epoch >= thaw else 0
                 with precision(device.policy):  # float16 needs its loss scaled
-                    model.compile(_optimiser(experiment, starts[phase_start]), loss, jit_compile=device.xla)
+                    model.compile(optimiser_for(experiment, starts[phase_start]), loss, jit_compile=device.xla)
                 model.optimizer.build(model.trainable_variables)
                 if epoch > phase_start:
                     checkpoint.restore("optimiser", model.optimizer.variables)
@@ -114,7 +115,7 @@ def _encoder(model: keras.Model) -> keras.Model | None:
     return next((layer for layer in model.layers if layer.name == "encoder"), None)
 
 
-def _optimiser(experiment: Experiment, start: int) -> keras.optimizers.Optimizer:
+def optimiser_for(experiment: Experiment, start: int) -> keras.optimizers.Optimizer:
     settings = experiment.optimiser
     decay_steps = max(1, settings.decay_epochs * experiment.steps // experiment.epochs)
     schedule = Schedule(settings.learning_rate, experiment.steps, start, settings.decay, decay_steps)

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+MODEL ?= msfa
+BIN := .venv/bin
+TRAIN_EXTRA := $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),gpu,train)
+
+# Recipes read these from the environment, so that any path stays text for the shell.
+export MODEL DATA STEPS OUT PHOTOS
+
+.PHONY: demo train test test-full lint bench
+
+demo: .venv/.base
+	$(BIN)/retseg segment assets/retina.jpg --out out/demo
+	@echo "Open out/demo/overlays/retina.jpg"
+
+train: .venv/.train
+	@if [ -n "$$DATA" ]; then set -- --data "$$DATA"; else set -- --generated; fi; \
+	name="$$(basename "$$MODEL" .toml)-$$(basename "$${DATA:-generated}" .zip)$${STEPS:+-$$STEPS}"; \
+	$(BIN)/retseg train "$$MODEL" "$$@" --out "$${OUT:-runs/$$name}" $${STEPS:+--steps "$$STEPS"}
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/pytest
+
+test-full: lint
+	$(BIN)/pytest -m ""
+
+bench: .venv/.train
+	$(BIN)/python -m experiments.bench $${PHOTOS:+"$$PHOTOS"}
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.train: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$(TRAIN_EXTRA)]'
+	@touch $@
+
+.venv/.dev: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$(TRAIN_EXTRA),dev]'
+	@touch $@

@@ -1,0 +1,69 @@
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+from support import QUICK_RUN, SHARED
+
+from retseg.cli import main
+from retseg.datasets.generated import generate_fundus, write_generated
+from retseg.extras import start_tensorflow
+
+start_tensorflow("the tests")
+settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run_command(*arguments):
+    with pytest.raises(SystemExit) as ended:
+        main(list(map(str, arguments)))
+    return ended.value.code
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the command in this process, in a scratch folder. Any other exception than an exit fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        return Outcome(run_command(*arguments), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def fundus():
+    return generate_fundus(100)
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory):
+    """Eight labelled photos. Shared between tests, so not to be changed."""
+    return write_generated(tmp_path_factory.mktemp("data") / "eyes", count=8, size=192)
+
+
+@pytest.fixture
+def data(generated, tmp_path):
+    return Path(shutil.copytree(generated, tmp_path / "eyes"))
+
+
+@pytest.fixture(scope="session")
+def run(generated, tmp_path_factory):
+    """A finished run of a tiny network that has learnt the generated vessels."""
+    out = tmp_path_factory.mktemp("runs") / "tiny"
+    assert run_command("train", "light", "--data", generated, "--out", out, *QUICK_RUN) == 0
+    return out
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the public data in ../shared/data")
+    return SHARED

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from support import ROOT, TINY
+
+import retseg
+from retseg.architectures import ARCHITECTURES
+from retseg.training.building import loss_for, network
+from retseg.training.experiment import read_experiment
+from retseg.training.pipeline import PatchSampler
+from retseg.training.run import optimiser_for
+
+FILES = sorted(ROOT.glob("experiments/*.toml"))
+
+
+@pytest.fixture(scope="module")
+def dataset(generated):
+    return retseg.read_dataset(generated)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_every_architecture_has_a_recipe(name):
+    assert read_experiment(name).model == name
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_a_step_of_each_experiment_at_a_reduced_size(path, dataset):
+    assert f"retseg train experiments/{path.name}" in path.read_text()
+    experiment = read_experiment(str(path), {"patches": {"size": 32, "batch": 2}})
+    experiment = experiment.but(options=experiment.options | TINY[experiment.model])
+    model = network(experiment.model, 1, experiment.options)
+    model.compile(optimiser_for(experiment, 0), loss_for(experiment.loss, "binary"), run_eagerly=True)
+    before = model.trainable_weights[-1].numpy()
+    loss = model.train_on_batch(
+        *PatchSampler(dataset, experiment.patches, experiment.scaling.but(field_px=(64, 256))).batch(0)
+    )
+    assert np.isfinite(loss)
+    assert not np.array_equal(before, model.trainable_weights[-1])

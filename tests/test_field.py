@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from support import dice
+
+from retseg import RetsegError
+from retseg.images.field import find_field
+from retseg.images.frame import Frame, Scaling
+
+VIEWS = {
+    "round": lambda a: a,
+    "clipped": lambda a: a[90:-90],
+    "off-centre": lambda a: np.pad(a, [(10, 150), (300, 20)] + [(0, 0)] * (a.ndim - 2))[:, :700],
+    "absent": lambda a: a[130:380, 130:380],
+}
+
+
+@pytest.mark.parametrize("surround", [0, 12, 128, 255])
+@pytest.mark.parametrize("view", VIEWS)
+def test_the_field_is_found(fundus, view, surround):
+    photo, field = VIEWS[view](fundus.photo), VIEWS[view](fundus.field)
+    photo = np.where(field[..., None], photo, surround).astype(np.uint8)
+    assert dice(find_field(Image.fromarray(photo)).mask(), field) > 0.99
+
+
+def test_burnt_in_text_is_not_field(fundus):
+    photo = Image.fromarray(fundus.photo)
+    ImageDraw.Draw(photo).text((4, 4), "OD 2026-01-01", "white")
+    assert not find_field(photo).mask()[:20, :90].any()
+
+
+@pytest.mark.parametrize("level", [0, 200])
+def test_a_blank_photo_is_refused(level):
+    with pytest.raises(RetsegError, match="blank"):
+        find_field(Image.new("RGB", (90, 80), (level,) * 3))
+
+
+def test_a_label_comes_back_from_working_scale_in_its_place(fundus):
+    frame = Frame.of(Image.fromarray(fundus.photo), Scaling(field_px=(800, 900)))
+    assert max(frame.size) == pytest.approx(800, abs=8)
+    assert dice(frame.restore(frame.coverage(fundus.mask) / 255) > 0.5, fundus.mask) > 0.99

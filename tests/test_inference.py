@@ -1,0 +1,88 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from support import dice, save
+
+import retseg
+from retseg.images.frame import Scaling
+from retseg.inference.card import Card, Window
+from retseg.inference.loading import locate
+from retseg.inference.segmenter import Segmenter
+from retseg.inference.tiling import predict_tiled
+
+
+@pytest.fixture(scope="module")
+def vessels():
+    return retseg.load("vessels")
+
+
+@given(*[st.integers(1, 70)] * 2, *[st.integers(8, 40)] * 2, st.floats(0, 0.75), st.booleans())
+def test_tiling_a_pixelwise_function_changes_nothing(height, width, tall, wide, overlap, mirror):
+    def predict(batch):
+        assert batch.shape[1:3] == (tall, wide)
+        return batch[..., :2] / 255
+
+    image = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    tiled = predict_tiled(predict, image, Window(size=(tall, wide), overlap=overlap), mirror=mirror)
+    np.testing.assert_allclose(tiled, image[..., :2] / 255, atol=1e-5)
+
+
+def test_the_preset_finds_generated_vessels_and_not_the_rim(vessels, fundus):
+    result = vessels(fundus.photo)
+    assert dice(result.mask, fundus.mask) > 0.8
+    rim = np.hypot(*(np.indices((512, 512)) - 255.5)) > 0.46 * 512
+    assert (result.mask & rim).sum() < 2 * (fundus.mask & rim).sum() + 50
+
+
+def test_a_path_an_array_and_an_image_give_the_same_mask(vessels, fundus, tmp_path):
+    path = save(tmp_path / "a.png", fundus.photo)
+    expected = vessels(fundus.photo).mask
+    assert all(np.array_equal(vessels(source).mask, expected) for source in (path, str(path), Image.open(path)))
+
+
+@pytest.mark.parametrize("size", [(300, 300), (565, 584), (17, 23), (1, 1), (900, 3)])
+def test_the_output_has_the_size_of_the_input(vessels, fundus, size):
+    result = vessels(Image.fromarray(fundus.photo).resize(size))
+    assert result.mask.shape == result.probabilities["vessels"].shape == size[::-1]
+
+
+def test_a_black_border_changes_nothing(vessels, fundus):
+    bordered = vessels(np.pad(fundus.photo, ((33, 70), (101, 5), (0, 0)))).mask
+    assert np.array_equal(bordered, np.pad(vessels(fundus.photo).mask, ((33, 70), (101, 5))))
+
+
+def test_the_card_credits_the_data(vessels):
+    assert {credit.split(":")[0] for credit in vessels.card.credits} == {"DRIVE", "STARE", "CHASE_DB1", "HRF"}
+    assert "research only" in vessels.card.terms
+
+
+def test_exclusive_classes_compete_and_overlapping_ones_have_thresholds():
+    def masks(**fields):
+        card = Card(classes=("a", "b", "c"), scaling=Scaling(fundus=False), window=Window(size=(8, 8)), **fields)
+        result = Segmenter(lambda batch: batch / 255, card)(np.full((5, 5, 3), (50, 140, 180), np.uint8))
+        return {name: mask.all() for name, mask in result.masks.items()}
+
+    assert masks(task="exclusive") == {"b": False, "c": True}
+    assert masks(task="overlapping", thresholds={"c": 0.9}) == {"a": False, "b": True, "c": False}
+
+
+def test_frangi_needs_no_training(fundus):
+    assert dice(retseg.load("frangi")(fundus.photo).mask, fundus.mask) > 0.6
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:5000], lambda b: b[:900] + b"xx" + b[902:], lambda b: b"text"])
+def test_a_damaged_model_is_refused(tmp_path, damage):
+    (tmp_path / "m.tflite").write_bytes(damage(locate("vessels").read_bytes()))
+    with pytest.raises(retseg.RetsegError, match="damaged"):
+        retseg.load(tmp_path / "m.tflite")
+
+
+def test_a_wrong_name_lists_the_presets_and_a_later_card_asks_for_an_upgrade():
+    with pytest.raises(retseg.RetsegError, match=r"preset \(vessels"):
+        retseg.load("vesels")
+    with pytest.raises(retseg.RetsegError, match="upgrade"):
+        Card.from_json(json.dumps({"format_version": 2}).encode(), "card")

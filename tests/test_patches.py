@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from support import save, write_sections
+
+import retseg
+from retseg.images.frame import Scaling
+from retseg.training.experiment import Patches
+from retseg.training.geometry import cut
+from retseg.training.pipeline import PatchSampler
+
+
+def sampler(folder, seed=0, **settings):
+    data = retseg.read_dataset(folder)
+    return PatchSampler(data, Patches(**settings), Scaling(fundus=data.scheme.fundus, field_px=(64, 512)), seed)
+
+
+def test_a_batch_depends_on_seed_and_step_alone(generated):
+    first, again, other = (sampler(generated, seed, size=32, degrade=1) for seed in (0, 0, 1))
+    photos, targets = next(iter(again.stream(start=7)))
+    assert np.array_equal(first.batch(7)[0], photos)
+    assert np.array_equal(first.batch(7)[1], targets)
+    assert not np.array_equal(first.batch(8)[0], photos)
+    assert not np.array_equal(other.batch(7)[0], photos)
+
+
+@pytest.mark.parametrize("size", [(32, 32), (24, 40), (300, 300)])
+def test_photo_and_label_move_together(fundus, size):
+    pixels = np.repeat(fundus.mask[::2, ::2, None], 4, axis=2).astype(np.uint8) * 255
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        patch = cut(pixels, rng.integers(256, size=2), Patches(size=size), rng, mirror=False).astype(int)
+        assert patch.shape == (*size, 4)
+        assert np.abs(patch[..., 0] - patch[..., 3]).max() < 70  # bicubic against bilinear
+
+
+def test_only_training_photos_are_drawn(data):
+    dataset = retseg.read_dataset(data)
+    for sample in dataset.val + dataset.test:
+        sample.photo.unlink()
+    photos, targets = next(iter(retseg.patches(dataset, size=64, batch=5)))
+    assert (photos.shape, targets.shape) == ((5, 64, 64, 3), (5, 64, 64, 1))
+
+
+def test_layers_stay_upright_and_the_ignored_label_is_marked(tmp_path):
+    _, targets = sampler(write_sections(tmp_path), size=48, batch=32).batch(0)
+    known = targets[..., 0] >= 0
+    assert 0 < (~known).mean() < 0.02
+    np.testing.assert_allclose(targets.sum(axis=3)[known], 1, atol=0.01)
+    assert (targets[:, -4, 24].argmax(axis=1) == 2).all()
+
+
+def test_a_rare_tiny_class_is_seen(data):
+    dot = np.zeros((192, 192), bool)
+    dot[60:62, 90:92] = True
+    for path in data.glob("masks/*"):
+        save(path, dot)
+    seen = [sampler(data, size=16, batch=100, focus=focus).batch(0)[1].any(axis=(1, 2, 3)).mean() for focus in (0, 0.5)]
+    assert seen[0] < 0.05 < 0.35 < seen[1]

@@ -1,0 +1,69 @@
+"""The public data sets, and the shipped preset on them."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import dice, pooled
+
+import retseg
+from retseg.datasets.reading import list_dataset
+from retseg.images.field import find_field
+from retseg.images.labels import read_label
+from retseg.images.photos import read_photo
+
+pytestmark = pytest.mark.full
+
+SPLITS = {"DRIVE": (16, 4, 20), "STARE": (8, 2, 10), "CHASE_DB1": (6, 2, 20), "HRF": (12, 3, 30)}
+SPLITS["IDRiD_A_Segmentation.zip"] = (46, 8, 27)
+FLOORS = {"DRIVE": 0.81, "STARE": 0.78, "CHASE_DB1": 0.78, "HRF": 0.78}
+
+
+@pytest.mark.parametrize("name", SPLITS)
+def test_public_sets_have_their_splits(shared, name):
+    data = list_dataset(shared / "data" / name)
+    assert (len(data.train), len(data.val), len(data.test)) == SPLITS[name]
+    assert all(sample.labels for sample in data.samples)
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "fundus"),
+    [
+        ("OCT_LAYERS", "exclusive", False),
+        ("MoNuSeg", "binary", False),
+        ("RGC", "binary", False),
+        ("ORDS-small", "binary", True),
+    ],
+)
+def test_own_folders_pass_the_check(shared, name, task, fundus):
+    scheme = retseg.read_dataset(shared / "data" / name).scheme
+    assert (scheme.task, scheme.fundus) == (task, fundus)
+
+
+@pytest.mark.parametrize("name", FLOORS)
+def test_found_fields_match_the_given_ones(shared, name):
+    for sample in list_dataset(shared / "data" / name).train:
+        assert dice(find_field(read_photo(sample.photo)).mask(), read_label(sample.field).foreground()) > 0.98
+
+
+@pytest.mark.parametrize("name", FLOORS)
+def test_the_preset_reaches_its_card_by_two_scorers(cli, shared, name):
+    data = shared / "data" / name
+    assert cli("segment", *(sample.photo for sample in list_dataset(data).test), "--out", "out").status == 0
+    scorer = [sys.executable, shared / "tools/score.py", name.split("_")[0].lower(), "out/vessels"]
+    theirs = {
+        metric: float(value) for metric, value in re.findall(r"(\w+)=(\S+)", subprocess.check_output(scorer, text=True))
+    }
+    assert cli("evaluate", "out", "--data", data, "--out", "scored").status == 0
+    on_card = retseg.load("vessels").card.scores[f"{name}/test"]
+    assert theirs["dice"] >= FLOORS[name]
+    for metric in ("dice", "sensitivity", "cldice"):
+        assert pooled(Path("scored"), metric) == pytest.approx(theirs[metric], abs=2e-4)
+        assert on_card[metric] == pytest.approx(theirs[metric], abs=5e-4)
+
+
+def test_the_second_observer_scores_as_published(cli, shared):
+    cli("evaluate", shared / "data/DRIVE/test/2nd_manual", "--data", shared / "data/DRIVE", "--out", "scored")
+    assert pooled(Path("scored")) == pytest.approx(0.789, abs=1e-3)
