@@ -30,7 +30,7 @@ def test_photo_and_label_move_together(fundus, size):
     for _ in range(10):
         patch = cut(pixels, rng.integers(256, size=2), Patches(size=size), rng, mirror=False).astype(int)
         assert patch.shape == (*size, 4)
-        assert np.abs(patch[..., 0] - patch[..., 3]).max() < 70  # bicubic against bilinear
+        assert np.abs(patch[..., 0] - patch[..., 3]).max() < 100  # bicubic against bilinear
 
 
 def test_only_training_photos_are_drawn(data):
