@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import os
 import platform
+import sys
 
 from retseg.errors import RetsegError
 from retseg.quiet import native_logs_muted
@@ -16,11 +17,13 @@ def require_train_extra(purpose: str) -> None:
         raise RetsegError(f"{purpose} needs the 'train' extra ({missing[0]} is missing): pip install '.[train]'")
 
 
-def start_tensorflow(purpose: str) -> None:
+def start_tensorflow(purpose: str, *, batches: bool = False) -> None:
+    """`batches` promises that no network will run on a single image."""
     require_train_extra(purpose)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    if platform.machine() in ("x86_64", "AMD64"):
-        # TensorFlow leaves oneDNN off on CPUs without AVX-512, where it trains these networks much faster too.
+    if batches and platform.machine() in ("x86_64", "AMD64") and "tensorflow" not in sys.modules:
+        # TensorFlow leaves oneDNN off without AVX-512. There it trains `msfa` three times as fast, but on a single
+        # image it can fall back to a convolution that is hundreds of times slower.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with native_logs_muted():
         tensorflow = importlib.import_module("tensorflow")

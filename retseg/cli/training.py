@@ -51,7 +51,7 @@ def train(
     experiment = read_experiment(model, changes)
     with tempfile.TemporaryDirectory() as scratch:
         datasets = [_read(path, read_scheme(classes)) for path in data or [_generate(Path(scratch))]]
-        start_tensorflow("retseg train")
+        start_tensorflow("retseg train", batches=experiment.patches.batch > 1)
         from retseg.cli.tables import print_scores
         from retseg.training.protocols import cross_validate, train_and_test
 

@@ -54,7 +54,7 @@ def sample_tiles(photos: Sequence[PhotoSource], card: Card, pixels: int) -> np.n
 
 
 def compare(reference: Predict, exported: Predict, tiles: np.ndarray, card: Card) -> Agreement:
-    expected, found = (np.concatenate([predict(tile[None]) for tile in tiles]) for predict in (reference, exported))
+    expected, found = reference(tiles), exported(tiles)
     if card.task == "exclusive":
         ours, theirs = expected.argmax(axis=3), found.argmax(axis=3)
     else:

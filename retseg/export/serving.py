@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from retseg.inference.tiling import Predict
@@ -21,7 +22,12 @@ def serving(model: keras.Model, task: Task) -> Callable[[Any], Any]:
 def keras_predict(model: keras.Model, task: Task) -> Predict:
     signature = [tf.TensorSpec((None, None, None, 3), tf.uint8)]
     graph = tf.function(serving(model, task), input_signature=signature, autograph=False)
-    return lambda batch: graph(batch).numpy()
+
+    def predict(batch: np.ndarray) -> np.ndarray:
+        # A lone image is doubled to keep off oneDNN's slow path; see `start_tensorflow`.
+        return graph(batch if len(batch) > 1 else batch.repeat(2, axis=0)).numpy()[: len(batch)]
+
+    return predict
 
 
 def in_float32(model: keras.Model) -> keras.Model:

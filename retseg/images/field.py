@@ -153,7 +153,9 @@ def _vote_ellipse(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | No
     if not len(ellipses):
         return None
     voters = points[rng.integers(len(points), size=600)]
-    ellipse = ellipses[(np.abs(_beyond_rim(voters[:, 0], voters[:, 1], ellipses)) < _RIM_TOLERANCE_PX).sum(axis=1).argmax()]
+    ellipse = ellipses[
+        (np.abs(_beyond_rim(voters[:, 0], voters[:, 1], ellipses)) < _RIM_TOLERANCE_PX).sum(axis=1).argmax()
+    ]
     for _ in range(3):
         on_rim = points[np.abs(_beyond_rim(points[:, 0], points[:, 1], ellipse)) < 1.5 * _RIM_TOLERANCE_PX]
         if len(on_rim) < 8 or not np.isfinite(ellipse := _fit_ellipses(on_rim)).all():

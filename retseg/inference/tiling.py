@@ -23,7 +23,7 @@ def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror
     weight = np.outer(_taper(tall, window.overlap), _taper(wide, window.overlap))[..., None]
 
     total, weights = np.zeros(0), np.zeros((*image.shape[:2], 1), np.float32)
-    batch = max(1, _BATCH_PIXELS // (tall * wide))
+    batch = max(2, _BATCH_PIXELS // (tall * wide))
     for some in (tiles[first : first + batch] for first in range(0, len(tiles), batch)):
         for tile, probabilities in zip(some, predict(np.stack([image[tile] for tile in some])), strict=True):
             if not total.size:
