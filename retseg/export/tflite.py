@@ -1,5 +1,6 @@
 """TFLite with built-in operators only: (1, H, W, 3) bytes in, (1, H, W, classes) probabilities out."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +32,8 @@ def export_tflite(
     model = in_float32(model)
     card = card.but(precision="int8" if int8 else "float32")
     tiles = sample_tiles(photos, card, 2**18)
-    with native_logs_muted():
+    with native_logs_muted(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Statistics for quantized inputs")  # The input is plain bytes.
         graphs = {"float32": _convert(model, card)}
         if int8:
             graphs["int8"] = _convert(model, card, sample_tiles(photos, card, 2**22))

@@ -29,6 +29,10 @@ class Device:
         policy = "float32" if not mixed else "mixed_float16" if gpu else "mixed_bfloat16"
         return cls("GPU" if gpu else f"CPU ({cores()} core{'s' * (cores() > 1)})", xla, policy)
 
+    def guarded(self, optimiser: keras.optimizers.Optimizer) -> keras.optimizers.Optimizer:
+        """float16 needs its loss scaled. Left to Keras, the wrapper is missing from a reloaded model."""
+        return keras.optimizers.LossScaleOptimizer(optimiser) if self.policy == "mixed_float16" else optimiser
+
     def __str__(self) -> str:
         mixed = "off" if self.policy == "float32" else f"on ({self.policy})"
         return f"{self.name}, XLA {'on' if self.xla else 'off'}, mixed precision {mixed}"

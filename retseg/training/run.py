@@ -95,8 +95,8 @@ def _fit(
                 if encoder:
                     encoder.trainable = epoch >= thaw
                 phase_start = thaw if epoch >= thaw else 0
-                with precision(device.policy):  # float16 needs its loss scaled
-                    model.compile(optimiser_for(experiment, starts[phase_start]), loss, jit_compile=device.xla)
+                optimiser = device.guarded(optimiser_for(experiment, starts[phase_start]))
+                model.compile(optimiser, loss, jit_compile=device.xla)
                 model.optimizer.build(model.trainable_variables)
                 if epoch > phase_start:
                     checkpoint.restore("optimiser", model.optimizer.variables)
