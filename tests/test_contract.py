@@ -15,6 +15,9 @@ PHOTOS = np.random.default_rng(0).random((2, 37, 50, 3), "float32")
 LABELS = (PHOTOS[..., 0] * 3).astype("int32")
 CARD = Card(classes=("background", "a", "b"), task="exclusive", window=Window(size=(37, 50)))
 
+QUICK = ["light", "dual-attention"]
+SLOW = [name for name in ARCHITECTURES if name not in QUICK]  # XLA takes up to a minute to compile each.
+
 RELOAD = """
 import sys, json
 import retseg, keras, numpy as np
@@ -46,14 +49,16 @@ def trained():
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
-class TestContract:
-    def test_one_class_at_odd_sizes(self, name):
-        model = retseg.build(name, 1, **TINY[name])
-        for size in ((17, 23), (65, 40)):
-            logits = np.asarray(model(np.full((1, *size, 3), 0.5, "float32")))
-            assert logits.shape == (1, *size, 1)
-            assert np.isfinite(logits).all()
+def test_one_class_at_odd_sizes(name):
+    model = retseg.build(name, 1, **TINY[name])
+    for size in ((17, 23), (65, 40)):
+        logits = np.asarray(model(np.full((1, *size, 3), 0.5, "float32")))
+        assert logits.shape == (1, *size, 1)
+        assert np.isfinite(logits).all()
 
+
+@pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.full) for name in SLOW)])
+class TestThreeClasses:
     def test_a_step_under_xla_trains_it(self, name, trained):
         model, before = trained(name)
         moved = [not np.array_equal(old, new) for old, new in zip(before, model.trainable_weights, strict=True)]
@@ -69,10 +74,11 @@ class TestContract:
         assert retseg.export_savedmodel(model, CARD, tmp_path / "saved").largest_difference < 1e-4
 
 
-def test_all_reload_and_go_on_training_in_a_new_process(trained, tmp_path):
-    for name in ARCHITECTURES:
+@pytest.mark.parametrize("names", [QUICK, pytest.param(SLOW, marks=pytest.mark.full)], ids=["quick", "slow"])
+def test_they_reload_and_go_on_training_in_a_new_process(names, trained, tmp_path):
+    for name in names:
         model, _ = trained(name)
         model.save(tmp_path / f"{name}.keras")
         np.savez(tmp_path / name, photos=PHOTOS, labels=LABELS, logits=model(PHOTOS))
-    reports = [json.loads(line) for line in python(RELOAD, *ARCHITECTURES, cwd=tmp_path).splitlines()]
-    assert reports == [[pytest.approx(0, abs=1e-4), 2]] * len(ARCHITECTURES)
+    reports = [json.loads(line) for line in python(RELOAD, *names, cwd=tmp_path).splitlines()]
+    assert reports == [[pytest.approx(0, abs=1e-4), 2]] * len(names)

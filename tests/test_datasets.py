@@ -152,3 +152,44 @@ def test_idrid_is_read_from_its_zip_and_a_missing_mask_is_no_lesion(fundus, tmp_
     planes, _ = data.scheme.read(data.test[0].labels, (512, 512))
     assert data.scheme.task == "overlapping"
     assert planes.sum(axis=(1, 2)).tolist() == [0, fundus.mask.sum(), 0, 0]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("p1/OD", "p1/OS", "p2/OD"),
+        ("p3_OD_01", "p3_OS_02", "p4_OD_01"),
+        ("left/12", "right/12", "left/13"),
+        ("img_l_001", "img_r_001", "img_l_002"),
+        ("07L", "07R", "08L"),
+    ],
+)
+def test_eyes_are_told_from_people_by_name(tmp_path, names):
+    for name in names:
+        save(tmp_path / "images" / f"{name}.png", np.zeros((2, 2), bool))
+    groups = {sample.name: sample.group for sample in list_dataset(tmp_path).samples}
+    one, same, other = (groups[f"{name}.png"] for name in names)
+    assert one == same != other
+
+
+def test_a_table_of_groups_is_never_passed_over(data):
+    (data / "groups.xlsx").touch()
+    with pytest.raises(RetsegError, match=r"groups\.xlsx is not read"):
+        read_dataset(data)
+    (data / "Groups.CSV").write_text("image,group\n" + "".join(f"{n:02},p{n // 2}\n" for n in range(8)))
+    assert len({sample.group for sample in read_dataset(data).samples}) == 4
+
+
+def test_undeclared_classes_are_inferred_only_where_that_is_safe(tmp_path):
+    (write_sections(tmp_path) / "classes.toml").write_text("fundus = false")
+    for path in tmp_path.glob("masks/*"):
+        save(path, np.asarray(Image.open(path)) % 255)
+    assert read_dataset(tmp_path).scheme.names == ("background", "class_1", "class_2")
+    odd = Image.open(tmp_path / "masks/0.png").copy()
+    save(tmp_path / "masks/0.png", odd.point(lambda level: 255 * (level == 2)).rotate(20, Image.Resampling.BICUBIC))
+    with pytest.raises(RetsegError, match=r"0\.png has soft edges"):
+        read_dataset(tmp_path)
+    odd.putpalette([0, 255, 0, 255, 0, 0, 0, 0, 0])
+    save(tmp_path / "masks/0.png", odd)
+    with pytest.raises(RetsegError, match="palettes are not in one order"):
+        read_dataset(tmp_path)

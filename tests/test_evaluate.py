@@ -61,7 +61,7 @@ def test_what_is_missing_is_named_and_never_scored_as_zero(cli, generated, data)
     Path("m/03.png").unlink()
     assert "no mask for 1 of 8 photos: 03.png" in cli("evaluate", "m", "--data", generated).err
     save(Path("m/03.png"), np.zeros((5, 9), bool))
-    assert "03.png is 9×5" in cli("evaluate", "m", "--data", generated, "--out", OUT).err
+    assert "03.png: is 9×5" in cli("evaluate", "m", "--data", generated, "--out", OUT).err
     (data / "masks/05.png").unlink()
     outcome = cli("evaluate", "vessels", "--data", data)
     assert (outcome.status, "missing (05.png)" in outcome.err, outcome.out) == (2, True, "")
@@ -111,3 +111,19 @@ def test_compare_finds_a_runs_scores_and_refuses_other_photos(cli, run, generate
     cli("evaluate", generated / "masks", "--data", generated, "--out", "all")
     outcome = cli("compare", run, "all")
     assert (outcome.status, "scored on different photos" in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("floor", "peak", "kind", "sensitivity"), [(1, 250, np.uint8, 0.9), (0, 110, np.uint8, 0), (0, 200, np.uint16, 0)]
+)
+def test_faint_probabilities_are_not_taken_for_masks(cli, generated, floor, peak, kind, sensitivity):
+    write_masks(generated, "m", lambda mask: (floor + ndimage.gaussian_filter(mask * 1.0, 0.7) * peak).astype(kind))
+    cli("evaluate", "m", "--data", generated, "--out", OUT)
+    assert pooled(OUT, "sensitivity") == pytest.approx(sensitivity, abs=0.1)
+    assert min(pooled(OUT, "specificity"), pooled(OUT, "auc")) > 0.98
+
+
+def test_numbered_cells_are_a_mask(cli, generated):
+    write_masks(generated, "m", lambda mask: ndimage.label(mask & (np.arange(192) % 20 > 0))[0].astype(np.uint16))
+    cli("evaluate", "m", "--data", generated, "--out", OUT)
+    assert (pooled(OUT, "precision"), pooled(OUT, "auc")) == (1, None)

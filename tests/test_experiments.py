@@ -35,3 +35,7 @@ def test_a_step_of_each_experiment_at_a_reduced_size(path, dataset):
     )
     assert np.isfinite(loss)
     assert not np.array_equal(before, model.trainable_weights[-1])
+
+
+def test_the_window_is_the_patch_unless_its_size_is_given():
+    assert read_experiment("msfa", {"window": {"overlap": 0.5}}).window.size == (128, 128)

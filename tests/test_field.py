@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
-from support import dice
+from support import ROOT, dice
 
 from retseg import RetsegError
 from retseg.images.field import find_field
@@ -15,7 +15,7 @@ VIEWS = {
 }
 
 
-@pytest.mark.parametrize("surround", [0, 12, 128, 255])
+@pytest.mark.parametrize("surround", [0, 12, 128, 255, (30, 5, 5)], ids=str)
 @pytest.mark.parametrize("view", VIEWS)
 def test_the_field_is_found(fundus, view, surround):
     photo, field = VIEWS[view](fundus.photo), VIEWS[view](fundus.field)
@@ -39,3 +39,8 @@ def test_a_label_comes_back_from_working_scale_in_its_place(fundus):
     frame = Frame.of(Image.fromarray(fundus.photo), Scaling(field_px=(800, 900)))
     assert max(frame.size) == pytest.approx(800, abs=8)
     assert dice(frame.restore(frame.coverage(fundus.mask) / 255) > 0.5, fundus.mask) > 0.99
+
+
+def test_the_disc_in_a_grey_crop_is_no_field():
+    crop = Image.open(ROOT / "assets/retina.jpg").crop((90, 480, 400, 800)).getchannel("G").convert("RGB")
+    assert find_field(crop).mask().mean() > 0.95

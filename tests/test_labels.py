@@ -8,9 +8,10 @@ from retseg.datasets import Scheme
 from retseg.images.labels import read_label
 
 
-def with_palette(indices, palette):
+def with_palette(indices, palette, **info):
     image = Image.fromarray(indices.astype(np.uint8))
     image.putpalette(palette)
+    image.info.update(info)
     return image
 
 
@@ -25,6 +26,7 @@ ENCODINGS = {
     "16-bit": lambda mask: mask.astype(np.uint16) * 65535,
     "red palette": lambda mask: with_palette(mask, [0, 0, 0, 255, 0, 0]),
     "reversed palette": lambda mask: with_palette(~mask, [255, 255, 255, 0, 0, 0]),
+    "transparent palette": lambda mask: with_palette(mask, [255, 255, 255, 0, 0, 0], transparency=0),
     "RGB": lambda mask: coloured(mask, [0, 0, 255], 0),
     "opaque RGBA": lambda mask: coloured(mask, [255, 0, 0, 255], [0, 0, 0, 255]),
     "black on transparent": lambda mask: coloured(mask, [0, 0, 0, 255], [255, 255, 255, 0]),
@@ -76,3 +78,21 @@ def test_an_undeclared_value_is_named(tmp_path):
 def test_a_class_name_must_be_usable_as_a_folder(name):
     with pytest.raises(RetsegError, match="cannot name a class"):
         Scheme.parse({"classes": [name]}, "classes.toml")
+
+
+def test_an_empty_transparent_layer_is_empty(tmp_path):
+    path = save(tmp_path / "a.png", Image.new("RGBA", (9, 9), (255, 255, 255, 0)))
+    assert not read_label(path).foreground().any()
+
+
+def test_colours_count_whatever_the_palettes_order(tmp_path):
+    path = save(tmp_path / "a.png", with_palette(np.array([[2, 1, 0]]), [0, 255, 0, 255, 0, 0, 0, 0, 0]))
+    planes, _ = Scheme(classes={"rim": "#ff0000", "cup": "#00ff00"}).read(path, (3, 1))
+    assert np.array_equal(planes[:, 0], np.eye(3))
+
+
+def test_an_ignored_value_does_not_outshine_dots(tmp_path):
+    label = np.zeros((20, 20), np.uint8)
+    label[5::4, 5::4], label[:2] = 1, 255
+    planes, _ = Scheme(classes=["cells"], ignore=255).read(save(tmp_path / "a.png", label), (20, 20))
+    assert np.array_equal(planes[0], label == 1)

@@ -70,3 +70,20 @@ def test_a_fingerprint_knows_copies_from_other_photos(fundus, generated, tmp_pat
     copies += [Image.fromarray(fundus.photo).resize((300, 300)), np.pad(fundus.photo, ((40, 0), (9, 90), (0, 0)))]
     assert same_photo([of(fundus.photo)], list(map(of, copies))).all()
     assert not same_photo([of(fundus.photo)], list(map(of, generated.glob("images/*")))).any()
+
+
+def test_twelve_bits_in_planes_in_a_ppm_or_with_a_hot_pixel(fundus, tmp_path):
+    deep = np.rint(fundus.photo / 255 * 4095).astype(np.uint16)
+    deep[0, 0] = 65535
+    tifffile.imwrite(tmp_path / "a.tif", deep.transpose(2, 0, 1), photometric="rgb", planarconfig="separate")
+    (tmp_path / "a.ppm").write_bytes(b"P6 512 512 65535\n" + deep.astype(">u2").tobytes())
+    for name in ("a.tif", "a.ppm"):
+        assert np.array_equal(np.asarray(read_photo(tmp_path / name))[1:], fundus.photo[1:])
+
+
+def test_a_tiff_with_a_preview_and_zero_for_white(fundus, tmp_path):
+    inverted = ~(fundus.photo[..., 1].astype(np.uint16) * 257)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(inverted, photometric="miniswhite")
+        file.write(inverted[::8, ::8], subfiletype=1)
+    assert np.array_equal(np.asarray(read_photo(tmp_path / "a.tif"))[..., 0], fundus.photo[..., 1])

@@ -26,6 +26,7 @@ def test_a_run_learns_and_leaves_all_that_is_needed(run):
     expected = {
         "experiment.toml",
         "split.csv",
+        "classes.toml",
         "card.json",
         "model.keras",
         "model.tflite",
@@ -70,9 +71,11 @@ def test_a_finished_run_is_never_overwritten(cli, run, generated, data):
     command = ("train", "light", "--out", run, *QUICK_RUN)
     assert "already finished" in cli(*command, "--data", generated).err
     assert "other settings (seed)" in cli(*command, "--data", generated, "--seed", 1).err
-    for part in ("images", "masks"):
-        (data / part / "00.png").unlink()
-    assert "other photos" in cli(*command, "--data", data).err
+    assert "already finished" in cli(*command, "--data", generated, "--classes", run / "classes.toml").err
+    (data / "classes.toml").write_text('classes = ["veins"]')
+    assert "other classes" in cli(*command, "--data", data).err
+    shutil.copy(data / "masks/01.png", data / "masks/00.png")
+    assert "other labels" in cli(*command, "--data", data).err
     assert "holds no run" in cli("train", "light", "--data", data, "--out", data).err
     assert (run / "model.tflite").stat().st_mtime_ns == before
 

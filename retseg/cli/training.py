@@ -49,6 +49,8 @@ def train(
         {key: value for key, value in given.items() if value is not None}, parse_assignments(assignments or [])
     )
     experiment = read_experiment(model, changes)
+    if experiment.folds and not test:
+        raise RetsegError("--folds scores every photo, so it does not go with --no-test")
     with tempfile.TemporaryDirectory() as scratch:
         datasets = [_read(path, read_scheme(classes)) for path in data or [_generate(Path(scratch))]]
         start_tensorflow("retseg train", batches=experiment.patches.batch > 1)
@@ -84,7 +86,7 @@ def _read(path: Path, scheme: "Scheme | None") -> "Dataset":
     kind = "fundus photos" if data.scheme.fundus else "images with no field of view"
     say(
         f"{data.name}: {len(data.train)} {kind} to train, {len(data.val)} to validate, {len(data.test)} to test; "
-        f"{data.scheme.task}: {', '.join(data.scheme.names)}."
+        f"{len({sample.group for sample in data.samples})} groups; {data.scheme.task}: {', '.join(data.scheme.names)}."
     )
     for warning in data.findings.warnings:
         say(f"warning: {warning}")

@@ -1,5 +1,6 @@
 """The data check: open every file, settle what the user left unsaid, and collect all findings."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,9 @@ class _Seen:
     shares: np.ndarray | None = None  # of the photo, per class
     codes: tuple[Code, ...] = ()  # other than background
     several_classes: bool = False
+    numbers_cells: bool = False
+    soft_edged: bool = False
+    palette: tuple[tuple[Code, Code], ...] = ()  # each code with its colour
     tree_like: bool = False
 
 
@@ -62,14 +66,16 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
             findings.errors.append(f"{sample.field}: {error}")
     if sample.labels is None:
         return seen
+    files = list(sample.labels.values()) if isinstance(sample.labels, dict) else [sample.labels]
     try:
         if isinstance(sample.labels, dict) or scheme.classes:
             planes, _ = scheme.read(sample.labels, photo.size)
         else:
             planes = _read_undeclared(read_label(sample.labels), photo.size, scheme, seen)
         seen.shares = np.array([np.count_nonzero(plane) / plane.size for plane in planes])
+        checksum = zlib.crc32(b"".join(file.read_bytes() for file in files))
+        seen.sample = replace(seen.sample, label_checksum=f"{checksum:08x}")
     except RetsegError as error:
-        files = sample.labels.values() if isinstance(sample.labels, dict) else [sample.labels]
         findings.errors.append(f"{' or '.join(map(str, files))}: {error}")
     return seen
 
@@ -85,9 +91,13 @@ def _looks_like_fundus(photo: Image.Image, field: Field) -> bool:
 
 def _read_undeclared(label: Label, size: tuple[int, int], scheme: Scheme, seen: _Seen) -> np.ndarray:
     planes, _ = scheme.but(classes=["foreground"]).decode(label, size)
-    codes = [code for code, other in zip(label.codes, label.known([0, *scheme.ignore]), strict=True) if not other]
-    seen.several_classes = len(codes) > 1 and not label.one_class
-    seen.codes = tuple(codes) if seen.several_classes or len(codes) == 1 else ()
+    label = label.without(scheme.ignore) if scheme.ignore else label
+    codes = [code for code, background in zip(label.codes, label.known([0]), strict=True) if not background]
+    seen.soft_edged = label.graded
+    seen.numbers_cells = len(codes) > MAX_CLASSES and not label.graded
+    if not seen.soft_edged and not seen.numbers_cells:
+        seen.codes, seen.several_classes = tuple(codes), len(label.codes) > 2
+        seen.palette = tuple(zip(label.codes, label.by_colour(keep=[]).codes, strict=True))
     seen.tree_like = _tree_like(planes[0])
     return planes
 
@@ -106,16 +116,24 @@ def _infer_classes(labelled: list[_Seen], scheme: Scheme, findings: Findings) ->
     codes = sorted({code for one in labelled for code in one.codes}, key=lambda code: str(code).zfill(8))
     indices = [code for code in codes if isinstance(code, int) and code <= MAX_CLASSES]
     colours = [code for code in codes if isinstance(code, str)]
-    numbers_cells = any(one.shares is not None and one.shares[0] and not one.codes for one in labelled)
     several = any(one.several_classes for one in labelled) or len(indices) > 1 or len(colours) > 1
-    if several and indices == codes and not numbers_cells:
-        findings.warnings.append(f"the masks hold classes {describe(codes)}; classes.toml can name them")
-        return scheme.but(task="exclusive", classes={f"class_{index}": index for index in indices})
-    if several and not numbers_cells:
+    if several and not any(one.numbers_cells for one in labelled):
         example = next((one for one in labelled if one.several_classes), labelled[0]).sample.labels
-        findings.errors.append(
-            f"the masks hold the values {describe(codes)} (see {example}); say in classes.toml which class each is"
-        )
+        pairs = {pair for one in labelled for pair in one.palette}
+        if soft := next((one for one in labelled if one.soft_edged), None):
+            findings.errors.append(f"{soft.sample.labels} has soft edges, but others hold classes {describe(codes)}")
+        elif indices != codes:
+            findings.errors.append(
+                f"the masks hold the values {describe(codes)} (see {example}); say in classes.toml which class each is"
+            )
+        elif len(dict(pairs)) < len(pairs) or any(index != 0 and colour == 0 for index, colour in pairs):
+            findings.errors.append(
+                f"the masks' palettes are not in one order with black first (see {example}); "
+                "give each class's colour, or index, in classes.toml"
+            )
+        else:
+            findings.warnings.append(f"the masks hold classes {describe(codes)}; classes.toml can name them")
+            return scheme.but(task="exclusive", classes={f"class_{index}": index for index in indices})
     vessels = scheme.fundus and sum(one.tree_like for one in labelled) > len(labelled) / 2
     return scheme.but(classes=["vessels" if vessels else "foreground"])
 
@@ -129,6 +147,8 @@ def _check_shares(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> 
             findings.warnings.append(f"no label has the class {name}")
         for one, covered in zip(labelled, share, strict=True):
             # A vessel label drawn black on white is certain to be a mistake; a large region may not be.
-            if scheme.task == "binary" and covered > (0.5 if name == "vessels" else 0.8):
+            if scheme.task != "exclusive" and covered > (0.5 if name == "vessels" else 0.8):
                 problems = findings.errors if name == "vessels" else findings.warnings
-                problems.append(f"{one.sample.labels}: {covered:.0%} of it is {name}; expected white on black")
+                labels = one.sample.labels
+                file = labels[name] if isinstance(labels, dict) else labels
+                problems.append(f"{file}: {covered:.0%} of it is {name}; expected white on black")

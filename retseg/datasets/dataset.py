@@ -21,6 +21,7 @@ class Sample:
     group: str = ""  # eye, patient or animal
     field: Traversable | None = None  # a given field of view, for scoring
     fingerprint: str = ""
+    label_checksum: str = ""
     source: str = ""  # the data set's name
 
 

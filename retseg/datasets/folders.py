@@ -52,7 +52,7 @@ def list_own(root: Path, scheme: Scheme | None) -> Dataset | None:
     samples = [sample for split, folder in parts.items() for sample in _list_part(folder, split, findings)]
 
     if scheme is None:
-        file = root / "classes.toml"
+        file = root / child(root, "classes.toml").name
         scheme = Scheme.parse(read_toml(file), file) if file.exists() else Scheme()
     folders = sorted({name for sample in samples if isinstance(sample.labels, dict) for name in sample.labels})
     if folders and not scheme.classes:

@@ -14,13 +14,18 @@ from retseg.datasets.folders import pairing_key
 from retseg.errors import RetsegError
 from retseg.files import read_text
 from retseg.images.fingerprint import same_photo
+from retseg.images.search import child, children
 
-_EYE_ENDING = re.compile(r"(?<=.)([-_ .](left|right|od|os|l|r|le|re)([-_ .]?\d)?|(?<=\d)(l|r|od|os))$")
+_EYE = re.compile(r"(?:^|[-_ ./]|(?<=\d))(?:left|right|od|os|l|r|le|re)(?=\d?(?:$|[-_ ./]))")
 
 
-def assign_groups(samples: list[Sample], table: Path, findings: Findings) -> list[Sample]:
-    """Groups from `table` if it exists; otherwise `12_left` and `12_right` are taken for one person."""
+def assign_groups(samples: list[Sample], root: Path, findings: Findings) -> list[Sample]:
+    """Groups from `groups.csv` if there is one; otherwise `12_left` and `12_right` are taken for one person."""
+    table = root / child(root, "groups.csv").name
     if not table.exists():
+        places = (root, *(entry for entry in children(root) if entry.is_dir()))
+        strays = (file for place in places for file in children(place) if file.name.lower().startswith("groups."))
+        findings.errors += [f"{file} is not read: groups go in {table}" for file in strays]
         samples = [replace(sample, group=_guess_group(sample)) for sample in samples]
         findings.warnings += [f"{leak}, judging by their names" for leak in _straddling(samples, guessed=True)]
         return samples
@@ -39,7 +44,12 @@ def assign_groups(samples: list[Sample], table: Path, findings: Findings) -> lis
 
 def _guess_group(sample: Sample) -> str:
     key = pairing_key(sample.name)
-    person = _EYE_ENDING.sub("", key)
+    person = key
+    if eye := _EYE.search(key):
+        before, after = key[: eye.start()], key[eye.end() :]
+        # After a numbered person comes a shot or a visit; in `left/12` or `img_left_12` the person comes after the eye.
+        numbered = re.search(r"\d[^/]*$", before) or (before and len(after) <= 2)
+        person = before if numbered else (before + after).strip("-_ ./") or key
     # Folders often number their photos afresh, so a bare name says nothing across them.
     return f"{sample.split}/{key}" if sample.split and person == key else person
 

@@ -24,8 +24,10 @@ def list_dataset(path: str | os.PathLike[str], scheme: Scheme | None = None) -> 
     if root.is_file() and not zipfile.is_zipfile(root):
         raise RetsegError(f"{root} is neither a folder nor a whole zip file")
     dataset = list_public(zipfile.Path(root) if root.is_file() else root)
+    if dataset and scheme and scheme != dataset.scheme:
+        raise RetsegError(f"{dataset.name} has fixed classes, so it takes no file of classes")
     if dataset is None and (dataset := list_own(root, scheme)):
-        dataset.samples = assign_groups(dataset.samples, root / "groups.csv", dataset.findings)
+        dataset.samples = assign_groups(dataset.samples, root, dataset.findings)
     if dataset is None or not dataset.samples:
         raise RetsegError(
             f"found no data in {root}: expected photos in images/ and labels in masks/, directly or under "
@@ -45,7 +47,9 @@ def read_dataset(
     if dataset.test and all(sample.labels is None for sample in dataset.test):
         findings.warnings.append(f"the {len(dataset.test)} test photos have no labels, so they cannot be scored")
         unlabelled = [sample for sample in unlabelled if sample.split != "test"]
-    findings.errors += [f"{sample.photo} has no label; expected a mask of the same name" for sample in unlabelled]
+    in_folders = any(isinstance(sample.labels, dict) for sample in dataset.samples)
+    expected = "a mask of the same name" + " in some class's folder, all black if it shows none" * in_folders
+    findings.errors += [f"{sample.photo} has no label; expected {expected}" for sample in unlabelled]
     dataset.samples = complete_split(join_copies(dataset.samples, findings))
     if not findings.errors and not (dataset.train and dataset.val):
         findings.errors.append("training needs photos of at least two eyes or groups: one to train, one to validate")

@@ -72,27 +72,31 @@ class Scheme(Settings):
     def decode(self, labels: Label | dict[str, Label], size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         planes, ignored = np.zeros((len(self.classes), *size[::-1]), bool), np.zeros(size[::-1], bool)
         for label in labels.values() if isinstance(labels, dict) else [labels]:
-            if label.values.shape != ignored.shape:
-                height, width = label.values.shape
-                raise RetsegError(f"is {width}×{height}, but its photo is {size[0]}×{size[1]}")
+            label.require_size(size)
             if self.ignore:
                 ignored |= label.where(self.ignore)
         if isinstance(labels, dict):
             for plane, name in zip(planes, self.classes, strict=True):
                 if name in labels:
-                    plane |= labels[name].foreground()
+                    plane |= self._one_class(labels[name])
             if self.task == "exclusive":
                 if (planes.sum(axis=0, dtype=np.uint8) > 1).any():
                     raise RetsegError("gives a pixel two classes, but the task is exclusive")
                 planes[0] = ~planes[1:].any(axis=0)
         elif any(self.classes.values()):
+            declared = [code for codes in self.classes.values() for code in codes if code != 0]
+            if any(isinstance(code, str) for code in declared):
+                labels = labels.by_colour(keep=[*declared, *self.ignore])
             self._refuse_undeclared(labels)
             planes[:] = [labels.where(codes) for codes in self.classes.values()]
         elif len(self.classes) > 1:
             raise RetsegError("holds all classes, so each needs its index or colour in classes.toml")
         else:
-            planes[0] = labels.foreground()
+            planes[0] = self._one_class(labels)
         return planes & ~ignored, ignored
+
+    def _one_class(self, label: Label) -> np.ndarray:
+        return (label.without(self.ignore) if self.ignore else label).foreground()
 
     def _refuse_undeclared(self, label: Label) -> None:
         declared = [*self.ignore, *(code for codes in self.classes.values() for code in codes)]

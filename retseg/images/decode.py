@@ -5,7 +5,7 @@ from importlib.resources.abc import Traversable
 from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from retseg.errors import RetsegError
 
@@ -24,7 +24,9 @@ def decode(path: Traversable) -> Image.Image | np.ndarray:
     except Image.DecompressionBombError:
         raise _too_large() from None
     except UnidentifiedImageError:
-        raise RetsegError("not an image that retseg reads (JPEG, PNG, TIFF, BMP, GIF, PPM, WebP, JPEG 2000)") from None
+        raise RetsegError(
+            "not an image that retseg reads (8 or 16 bits in JPEG, PNG, TIFF, BMP, GIF, PPM, WebP or JPEG 2000)"
+        ) from None
     except Exception as error:  # Decoders raise all kinds on damaged files.
         raise RetsegError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
@@ -43,13 +45,35 @@ def _decode(file: IO[bytes]) -> Image.Image | np.ndarray:
     image = Image.open(file, formats=_FORMATS)
     if image.width * image.height > MAX_PIXELS:
         raise _too_large()
-    # A camera's MPO is one photo followed by its previews.
-    if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
+    if _frames(image) > 1:
         raise RetsegError("holds several frames; save each as its own file")
-    if image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA") and ";16" in str(image.tile[0].args):
+    if image.mode in ("RGB", "RGBA") and _is_deep(image):
         return _deep_colour(file, image)
+    white_is_zero = image.format == "TIFF" and image.getexif().get(ExifTags.Base.PhotometricInterpretation) == 0
     image.load()
-    return upright(image)
+    pixels = upright(image)
+    # Pillow inverts those of 8 bits itself.
+    return ~np.asarray(pixels) if white_is_zero and image.mode.startswith("I;16") else pixels
+
+
+def _frames(image: Image.Image) -> int:
+    """Not counting previews, which follow the photo in a camera's MPO and in some TIFF files."""
+    count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+    if image.format == "TIFF" and count > 1:
+        previews = sum(
+            page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1 for page in ImageSequence.Iterator(image)
+        )
+        image.seek(0)
+        count -= 0 if image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1 else previews
+    return count
+
+
+def _is_deep(image: Any) -> bool:
+    if image.format == "TIFF":
+        return 16 in image.tag_v2.get(ExifTags.Base.BitsPerSample, ())
+    if image.format == "PPM":
+        return image.tile[0].codec_name == "ppm" and image.tile[0].args[-1] > 255
+    return image.format == "PNG" and ";16" in str(image.tile[0].args)
 
 
 def _deep_colour(file: IO[bytes], header: Image.Image) -> np.ndarray:
@@ -57,6 +81,9 @@ def _deep_colour(file: IO[bytes], header: Image.Image) -> np.ndarray:
     import imagecodecs
     import tifffile
 
+    if header.format == "PPM":
+        file.seek(header.tile[0].offset)
+        return np.frombuffer(file.read(6 * header.width * header.height), ">u2").reshape(*header.size[::-1], 3)
     orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
     file.seek(0)
     pixels = imagecodecs.png_decode(file.read()) if header.format == "PNG" else tifffile.imread(file)

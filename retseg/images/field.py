@@ -17,6 +17,7 @@ _SEARCH_PX = 320
 _THRESHOLDS = (3, 6, 10, 16, 24, 36, 54, 80)
 _RIM_TOLERANCE_PX = 1.0
 _RETINA_REDNESS = 20  # red less blue
+_DARK = 40
 
 
 @dataclass(frozen=True)
@@ -80,17 +81,18 @@ def _search(photo: Image.Image, box: Box) -> Field:
     distance = np.abs(np.asarray(small, np.int16) - surround).max(axis=2).astype(np.uint8)
     if distance.max() < _THRESHOLDS[0]:
         raise RetsegError("the photo is blank")
-    if surround[0] - surround[2] > _RETINA_REDNESS:  # The retina fills even the corners.
+    reddish, bright = surround[0] - surround[2] > _RETINA_REDNESS, surround.max() > _DARK
+    if reddish and bright:  # The retina fills even the corners.
         return Field(photo.size, box)
     # An opening wipes out lettering and hot pixels.
     opened = Image.fromarray(distance).filter(ImageFilter.MinFilter(5)).filter(ImageFilter.MaxFilter(5))
     distance = np.asarray(opened)
 
     rim = _vote_ellipse(_outline_points(distance), distance.shape)
-    lit = _lit_inside(distance, rim) if rim is not None else None
+    lit = _lit_inside(distance, rim, black=not (reddish or bright or surround.min() > 30)) if rim is not None else None
     if rim is None or lit is None:
         rim, lit = None, distance >= _THRESHOLDS[0]
-    if not lit.any():
+    if not lit.any() or (rim is None and reddish):
         return Field(photo.size, box)
     columns, rows = np.flatnonzero(lit.any(axis=0)), np.flatnonzero(lit.any(axis=1))
     extent = np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1]) * step
@@ -163,7 +165,7 @@ def _vote_ellipse(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray | No
     return ellipse
 
 
-def _lit_inside(distance: np.ndarray, ellipse: np.ndarray) -> np.ndarray | None:
+def _lit_inside(distance: np.ndarray, ellipse: np.ndarray, *, black: bool) -> np.ndarray | None:
     """The pixels within the ellipse that stand out from the surround, or None if it is no rim after all."""
     rows, columns = np.indices(distance.shape, dtype=np.float32) + 0.5
     beyond = _beyond_rim(columns, rows, ellipse)
@@ -174,5 +176,8 @@ def _lit_inside(distance: np.ndarray, ellipse: np.ndarray) -> np.ndarray | None:
     edge, deeper = np.percentile(within, 60), np.percentile(distance[(beyond < -6) & (beyond > -16)], 60)
     # A rim is a step up from a flat surround; vignetting keeps on rising inwards.
     if noise > 40 or edge < 2 * noise + _THRESHOLDS[0] or edge < 0.55 * deeper:
+        return None
+    # What is not black may be retina, with the optic disc for a rim, unless it is as flat as only a mask is.
+    if not black and (noise > 4 or edge < 4 * noise + 12):
         return None
     return (beyond < 0) & (distance > min(np.percentile(outside, 98), 2 * noise + _THRESHOLDS[0]) + 1)

@@ -1,7 +1,7 @@
 """Labels, however they are encoded: bits, grey levels, palette indices, colours or transparency."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources.abc import Traversable
 
@@ -23,6 +23,7 @@ class Label:
     codes: list[Code]
     colours: np.ndarray
     lossy: bool = False
+    white: int = 255  # the highest level that the file could hold
 
     def where(self, codes: list[Code]) -> np.ndarray:
         return self.known(codes)[self.values]
@@ -32,21 +33,34 @@ class Label:
         pairs = zip(self.codes, self.colours.tolist(), strict=True)
         return np.array([code in codes or _colour_code(colour) in codes for code, colour in pairs])
 
+    def by_colour(self, keep: list[Code]) -> "Label":
+        """Coded by its colours, since editors order a palette as they please; but for the indices in `keep`."""
+        pairs = zip(self.codes, self.colours.tolist(), strict=True)
+        return replace(self, codes=[code if code in keep else _code_of(colour) for code, colour in pairs])
+
+    def without(self, codes: list[Code]) -> "Label":
+        """With those codes turned to background."""
+        kept = np.flatnonzero(~self.known([0, *codes]))
+        lookup = np.zeros(len(self.codes), np.int32)
+        lookup[kept] = np.arange(1, len(kept) + 1)
+        colours = np.vstack([[0, 0, 0], self.colours[kept]])
+        return replace(self, values=lookup[self.values], codes=[0, *(self.codes[n] for n in kept)], colours=colours)
+
+    def require_size(self, size: tuple[int, int]) -> None:
+        height, width = self.values.shape
+        if (width, height) != size:
+            raise RetsegError(f"is {width}×{height}, but its photo is {size[0]}×{size[1]}")
+
     @cached_property
     def graded(self) -> bool:
         """Whether in-between levels are soft edges, compression or probabilities, rather than regions of their own."""
-        if len(self.codes) <= 2:
+        if len(self.codes) <= (2 if self.lossy else 4):
             return False
         levels = self.colours.max(axis=1)
         between = ((levels > levels.min()) & (levels < levels.max()))[self.values[:-1, :-1]]
         flat = (self.values[:-1, :-1] == self.values[1:, :-1]) & (self.values[:-1, :-1] == self.values[:-1, 1:])
         spread = len(set(levels.tolist())) > 2 and levels.max() >= 2 * MAX_CLASSES
         return bool(self.lossy or (spread and (flat & between).sum() <= 0.5 * between.sum()))
-
-    @property
-    def one_class(self) -> bool:
-        """True for two-level and graded masks, and for masks that number each cell."""
-        return len(self.codes) <= 2 or self.graded or len(self.codes) > MAX_CLASSES
 
     def foreground(self) -> np.ndarray:
         """The label as one class: (H, W) booleans."""
@@ -72,14 +86,21 @@ def read_label(path: Traversable) -> Label:
         return _from_pixels(image, lossy=False)
     if image.mode == "P":
         values, indices = _compact(np.asarray(image))
-        palette = np.zeros((256, 3), np.int64)
-        stored = np.reshape(image.getpalette() or [], (-1, 3))
+        palette = np.zeros((256, 4), np.int64)
+        image.apply_transparency()
+        stored = np.reshape(image.getpalette("RGBA") or [], (-1, 4))
         palette[: len(stored)] = stored
-        return Label(values, indices.tolist(), palette[indices])
+        colours, hidden = palette[indices, :3], palette[indices, 3] == 0
+        # Indices are kept unless transparency says something else than that 0 is the background.
+        if not hidden.any() or (indices[hidden].tolist() == [0] and colours[~hidden].any()):
+            return Label(values, indices.tolist(), colours * ~hidden[:, None])
     if image.mode in ("1", "L"):
         return _from_pixels(np.asarray(image.convert("L")), lossy=image.format == "JPEG")
     pixels = np.array(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-    if pixels.shape[2] == 4 and pixels[..., 3].min() < pixels[..., 3].max():
+    alpha = pixels[..., 3:]
+    if alpha.size and not alpha.any() and (pixels == pixels[0, 0]).all():  # a layer with nothing on it
+        pixels[:] = 0
+    elif alpha.size and alpha.min() < alpha.max():
         # Strokes on a transparent layer, which may well be black ones.
         painted = pixels[..., 3] > pixels[..., 3].max() // 2
         pixels[~painted] = 0
@@ -89,9 +110,11 @@ def read_label(path: Traversable) -> Label:
 
 
 def _from_pixels(pixels: np.ndarray, *, lossy: bool) -> Label:
+    white = 255 if pixels.itemsize == 1 else 65535
     if pixels.dtype.kind == "f":
         if not np.isfinite(pixels).all():
             raise RetsegError("holds NaN or infinity")
+        white = 255 if 1 < pixels.max() <= 255 else 65535
         pixels = np.rint(pixels * 65535 if pixels.max() <= 1 else pixels).astype(np.int64)
     if pixels.min() < 0 or pixels.max() >= 2**24:
         raise RetsegError(f"holds values from {pixels.min()} to {pixels.max()}; labels lie between 0 and {2**24 - 1}")
@@ -99,11 +122,11 @@ def _from_pixels(pixels: np.ndarray, *, lossy: bool) -> Label:
         pixels = pixels[..., 0]
     if pixels.ndim == 2:
         values, levels = _compact(pixels)
-        return Label(values, levels.tolist(), np.repeat(levels[:, None], 3, axis=1), lossy)
+        return Label(values, levels.tolist(), np.repeat(levels[:, None], 3, axis=1), lossy, white)
     red, green, blue = (pixels[..., channel].astype(np.int32) >> 8 * (pixels.itemsize - 1) for channel in range(3))
     values, packed = _compact(red << 16 | green << 8 | blue)
     colours = np.stack([packed >> 16, packed >> 8 & 255, packed & 255], axis=1)
-    return Label(values, [_colour_code(colour) if any(colour) else 0 for colour in colours.tolist()], colours, lossy)
+    return Label(values, list(map(_code_of, colours.tolist())), colours, lossy)
 
 
 def _compact(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -114,6 +137,10 @@ def _compact(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.asarray(image.point((present.cumsum() - 1).clip(0).tolist())), np.flatnonzero(present)
     present = np.bincount(numbers.ravel()) > 0
     return (present.cumsum(dtype=np.int32) - 1)[numbers], np.flatnonzero(present)
+
+
+def _code_of(colour: list[int]) -> Code:
+    return _colour_code(colour) if any(colour) else 0
 
 
 def _colour_code(colour: list[int]) -> str:

@@ -47,7 +47,7 @@ def _eight_bits(pixels: np.ndarray) -> np.ndarray:
     elif low < 0:
         raise RetsegError(f"pixels must not be negative, found {low}")
     else:
-        # Cameras put 10, 12 or 14 bits in 16, and seldom say so.
-        bits = int(high).bit_length()
+        # Cameras put 10, 12 or 14 bits in 16, and seldom say so. Burnt-in text and hot pixels stand at 65535.
+        bits = int(pixels.max(initial=0, where=pixels != 65535) if high == 65535 else high).bit_length()
         white = 2 ** max(8, bits + bits % 2) - 1
     return np.rint(pixels.astype(np.float32) * (255 / white)).clip(0, 255).astype(np.uint8)

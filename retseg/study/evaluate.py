@@ -15,7 +15,7 @@ from retseg.images.photos import read_photo
 from retseg.images.search import children
 from retseg.images.write import write_picture
 from retseg.inference.segmenter import Segmenter
-from retseg.progress import Bar
+from retseg.progress import Bar, say
 from retseg.scoring.counts import stack
 from retseg.scoring.photo import read_truth
 from retseg.study.masks import Planes
@@ -33,6 +33,8 @@ def model_predictor(segmenter: Segmenter, data: Dataset) -> Predictor:
     wanted, offered = foreground(scheme.names, scheme.task), foreground(card.classes, card.task)
     if len(wanted) == len(offered) == 1:
         names = {wanted[0]: offered[0]}
+        if wanted != offered:
+            say(f"Scoring the model's {offered[0]} against the labels' {wanted[0]}.")
     elif set(wanted) <= set(offered):
         names = dict(zip(wanted, wanted, strict=True))
     else:

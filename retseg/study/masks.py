@@ -40,6 +40,8 @@ class MaskFolder:
             return {self.names[0]: paired(parent)} if self.scheme.task == "binary" else {}
 
         self.masks = by_class(root)
+        # Judged by folder: alone, a faint map of 0 and 1 could not be told from a mask.
+        self.soft = {name for name, files in self.masks.items() if any(map(_holds_probabilities, files.values()))}
         self.all_in_one = {} if self.masks else paired(root)
         self.probabilities = by_class(root / "probabilities") if (root / "probabilities").is_dir() else {}
 
@@ -47,13 +49,13 @@ class MaskFolder:
         key, masks, probabilities = str(sample.photo), {}, {}
         if self.all_in_one:
             try:
-                planes, _ = self.scheme.decode(_read(self.all_in_one[key], photo.size), photo.size)
+                planes, _ = self.scheme.read(self.all_in_one[key], photo.size)
             except RetsegError as error:
                 raise RetsegError(f"{self.all_in_one[key]}: {error}") from None
             masks = dict(zip(self.names, planes[-len(self.names) :], strict=True))
         for name, files in self.masks.items():
             label = _read(files[key], photo.size)
-            if label.graded and not label.lossy:
+            if name in self.soft:
                 probabilities[name] = _as_probabilities(label)
             masks[name] = probabilities[name] > 0.5 if name in probabilities else label.foreground()
         for name, files in self.probabilities.items():
@@ -61,20 +63,28 @@ class MaskFolder:
         return masks, probabilities
 
 
-def _read(file: Traversable, size: tuple[int, int]) -> Label:
+def _read(file: Traversable, size: tuple[int, int] | None = None) -> Label:
     try:
         label = read_label(file)
+        if size:
+            label.require_size(size)
     except RetsegError as error:
         raise RetsegError(f"{file}: {error}") from None
-    height, width = label.values.shape
-    if (width, height) != size:
-        raise RetsegError(f"{file} is {width}×{height}, but its photo is {size[0]}×{size[1]}")
     return label
 
 
+def _holds_probabilities(file: Traversable) -> bool:
+    """Levels that shade into one another, whereas a mask's numbered cells each border on the background."""
+    label = _read(file)
+    if label.lossy or len(label.codes) <= 2:
+        return False
+    levels = label.colours.max(axis=1)[label.values]
+    left, right = levels[:, :-1], levels[:, 1:]
+    return label.graded or bool(2 * ((left != right) & (left > 0) & (right > 0)).sum() > (left != right).sum())
+
+
 def _as_probabilities(label: Label) -> np.ndarray:
-    levels = label.colours.max(axis=1)
-    return (levels / (255 if levels.max() <= 255 else 65535)).astype(np.float32)[label.values]
+    return (label.colours.max(axis=1) / label.white).astype(np.float32)[label.values]
 
 
 def _pair(files: dict[str, Traversable], every: list[Sample], wanted: list[Sample]) -> dict[str, Traversable]:

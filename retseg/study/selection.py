@@ -24,6 +24,8 @@ def select(path: Path, scheme: Scheme | None, split: str, card: Card | None) -> 
     with Bar("checking the data", len(data.samples)) as bar:
         data = check(data, bar.advance)
     data.findings.raise_errors(path)
+    for warning in data.findings.warnings:
+        say(f"warning: {warning}")
     if split == "test" and all(sample.split is None for sample in data.samples):
         seen = {sample.group for sample in among(data.samples, card.trained_on + card.validated_on)} if card else set()
         samples = [sample for sample in data.samples if sample.group not in seen]

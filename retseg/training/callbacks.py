@@ -44,7 +44,7 @@ class Checkpoint(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if not math.isfinite(logs["loss"]):
-            raise RetsegError("the loss is no longer finite; train again with a lower optimiser.learning_rate")
+            raise RetsegError("the loss is no longer finite; start a new run with a lower optimiser.learning_rate")
         seconds = (self.history[-1]["seconds"] if self.history else 0) + time.monotonic() - self.began
         self.history.append({"epoch": epoch + 1, "step": self.epoch_ends[epoch], "seconds": seconds} | logs)
         if best_epoch(self.history) is self.history[-1]:

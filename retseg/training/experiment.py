@@ -89,4 +89,8 @@ def read_experiment(model_or_file: str, changes: dict[str, Any] | None = None) -
             inherited["patches"] = {"size": inherited.pop("window")["size"]}
         peak = Experiment.parse(recipe | {"model": name}, name).optimiser.learning_rate
         recipe = merged(recipe, inherited | {"optimiser": {"learning_rate": peak / 4}})
-    return Experiment.parse(merged(recipe, given), model_or_file)
+    settings = merged(recipe, given)
+    experiment = Experiment.parse(settings, model_or_file)
+    if experiment.window and "size" not in settings["window"]:
+        return experiment.but(window=experiment.window.but(size=experiment.patches.size))
+    return experiment

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import tomli_w
 
-from retseg.datasets import Dataset
+from retseg.datasets import Dataset, Scheme
 from retseg.errors import RetsegError
 from retseg.files import read_text, table_text, write_text
 from retseg.images.search import children
@@ -18,7 +18,7 @@ class RunFolder:
         self.path = path
         self.experiment, self.split, self.card = path / "experiment.toml", path / "split.csv", path / "card.json"
         self.model, self.tflite, self.checkpoint = path / "model.keras", path / TFLITE_FILE, path / "checkpoint.npz"
-        self.log, self.curves = path / "log.csv", path / "curves.png"
+        self.log, self.curves, self.classes = path / "log.csv", path / "curves.png", path / "classes.toml"
 
     @property
     def finished(self) -> bool:
@@ -36,15 +36,25 @@ class RunFolder:
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise RetsegError(f"{self.path} holds a run with other settings ({', '.join(differing)}); {advice}")
         if self.split.exists() and read_text(self.split).splitlines() != _split_table(data).splitlines():
-            raise RetsegError(f"{self.path} holds a run on other photos or another split; {advice}")
+            raise RetsegError(f"{self.path} holds a run on other photos, other labels or another split; {advice}")
+        if self.classes.exists() and Scheme.parse(read_toml(self.classes), self.classes) != data.scheme:
+            raise RetsegError(f"{self.path} holds a run with other classes; {advice}")
 
     def begin(self, experiment: Experiment, data: Dataset) -> None:
         write_text(self.experiment, tomli_w.dumps(experiment.model_dump(mode="json", exclude_none=True)))
+        write_text(self.classes, tomli_w.dumps(data.scheme.model_dump(exclude_none=True)))
         write_text(self.split, _split_table(data))
 
 
 def _split_table(data: Dataset) -> str:
     return table_text(
-        {"data": one.source, "image": one.name, "split": one.split, "group": one.group, "fingerprint": one.fingerprint}
+        {
+            "data": one.source,
+            "image": one.name,
+            "split": one.split,
+            "group": one.group,
+            "fingerprint": one.fingerprint,
+            "label_checksum": one.label_checksum,
+        }
         for one in data.samples
     )
