@@ -1,5 +1,6 @@
 """The `retseg` command. Exit status: 0 all done, 1 some inputs failed, 2 wrong usage or input."""
 
+import os
 import sys
 import warnings
 from typing import Annotated
@@ -37,6 +38,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # Training and export need it, whichever the user prefers.
     try:
         with warnings.catch_warnings():
             # Pillow warns of photos that are within retseg's own limit, and of metadata that retseg does not use.
