@@ -6,7 +6,7 @@ from retseg.inference.card import Card
 from retseg.inference.segmenter import Result
 
 _SMALLEST_FIELD_PX = 200
-_VESSEL_SHARE = (0.02, 0.3)  # of the field; observers mark about 0.06 to 0.18
+_VESSEL_SHARE = (0.035, 0.3)  # of the field; observers mark about 0.06 to 0.18
 
 
 def flags(result: Result, card: Card) -> list[str]:
