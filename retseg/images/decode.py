@@ -5,7 +5,7 @@ from importlib.resources.abc import Traversable
 from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, ImageSequence, UnidentifiedImageError
 
 from retseg.errors import RetsegError
 
@@ -76,7 +76,7 @@ def _is_deep(image: Any) -> bool:
     return image.format == "PNG" and ";16" in str(image.tile[0].args)
 
 
-def _deep_colour(file: IO[bytes], header: Image.Image) -> np.ndarray:
+def _deep_colour(file: IO[bytes], header: ImageFile.ImageFile) -> np.ndarray:
     """Pillow keeps only the high byte of 16-bit colour, which leaves a 12-bit photo 16 levels."""
     import imagecodecs
     import tifffile
