@@ -65,7 +65,7 @@ def export(
     exported = export_tflite(network, card, out, int8=int8, photos=photos)
     print(f"{out}: {out.stat().st_size / 1000:,.0f} kB, input 1×{window.size[0]}×{window.size[1]}×3 bytes.")
     if card.scaling.fundus and not card.scaling.resize:
-        print("It expects a field of view of {} to {} px across.".format(*card.scaling.field_px))
+        print(f"It expects a field of view {' to '.join(map(str, sorted(set(card.scaling.field_px))))} px across.")
     print(f"Against Keras, on {'your' if photos else 'generated'} photos: {exported.agreement}.")
     print(
         f"One input on this machine: {', '.join(f'{name} {ms:.1f} ms' for name, ms in exported.milliseconds.items())}."
