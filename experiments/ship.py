@@ -18,7 +18,7 @@ def ship(run: Path, preset: str) -> None:
     from retseg.training.saved import open_keras
 
     graph, card = read_tflite(run / TFLITE_FILE)
-    figures = dict(card.scores)
+    figures = {}  # The run's validation score is left out: those photos chose the weights.
     for scores in map(read_scores, sorted(run.glob("scores/*-test"))):
         pooled = {name: estimate.value for name, estimate in scores.pooled(scores.region).items()}
         figures[f"{scores.protocol.data}/test"] = {name: round(v, 4) for name, v in pooled.items() if math.isfinite(v)}
