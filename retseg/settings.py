@@ -21,6 +21,10 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise RetsegError(f"{source}: {'; '.join(map(_describe, error.errors()))}") from None
 
+    @classmethod
+    def from_toml(cls, path: Path) -> Self:
+        return cls.parse(read_toml(path), path)
+
     def but(self, **changes: Any) -> Self:
         return self.parse(dict(self) | changes, type(self).__name__.lower())
 

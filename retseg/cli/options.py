@@ -13,6 +13,5 @@ ClassesFile = Annotated[Path | None, Option("--classes", help="A file to use in 
 
 def read_scheme(file: Path | None) -> "Scheme | None":
     from retseg.datasets import Scheme
-    from retseg.settings import read_toml
 
-    return Scheme.parse(read_toml(file), file) if file else None
+    return Scheme.from_toml(file) if file else None

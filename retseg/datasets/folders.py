@@ -10,7 +10,6 @@ from pathlib import Path
 from retseg.datasets.dataset import Dataset, Findings, Sample
 from retseg.datasets.scheme import LabelFiles, Scheme
 from retseg.images.search import bare, child, children, find_images
-from retseg.settings import read_toml
 
 _SPLIT_FOLDERS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test", "testing")}
 _MASK_ENDING = re.compile(r"[-_. ](mask|label|gt|seg|segmentation|manual1?|fov)$")
@@ -53,7 +52,7 @@ def list_own(root: Path, scheme: Scheme | None) -> Dataset | None:
 
     if scheme is None:
         file = root / child(root, "classes.toml").name
-        scheme = Scheme.parse(read_toml(file), file) if file.exists() else Scheme()
+        scheme = Scheme.from_toml(file) if file.exists() else Scheme()
     folders = sorted({name for sample in samples if isinstance(sample.labels, dict) for name in sample.labels})
     if folders and not scheme.classes:
         scheme = Scheme.parse(scheme.model_dump(exclude={"task"}) | {"classes": folders}, "the folders in masks/")

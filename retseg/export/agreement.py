@@ -53,12 +53,11 @@ def sample_tiles(photos: Sequence[PhotoSource], card: Card, pixels: int) -> np.n
     return np.stack(tiles)
 
 
-def compare(reference: Predict, exported: Predict, tiles: np.ndarray, card: Card) -> Agreement:
-    expected, found = reference(tiles), exported(tiles)
+def compare(expected: np.ndarray, found: np.ndarray, card: Card) -> Agreement:
     if card.task == "exclusive":
         ours, theirs = expected.argmax(axis=3), found.argmax(axis=3)
     else:
-        thresholds = [card.thresholds.get(name, 0.5) for name in card.classes]
+        thresholds = [card.threshold(name) for name in card.classes]
         ours, theirs = expected > thresholds, found > thresholds
     marked = np.count_nonzero(ours) + np.count_nonzero(theirs)
     dice = 2 * np.count_nonzero(ours[ours == theirs]) / marked if marked else np.nan

@@ -34,7 +34,7 @@ def export_savedmodel(
             archive.write_out(str(partial))
         card.but(precision="float32").save(partial / "assets.extra" / "card.json")
         written, tiles = tf.saved_model.load(str(partial)), sample_tiles(photos, card, 2**18)
-        agreement = compare(keras_predict(model, card.task), lambda batch: written.serve(batch).numpy(), tiles, card)
+        agreement = compare(keras_predict(model, card.task)(tiles), written.serve(tiles).numpy(), card)
         agreement.require_float()
         partial.replace(path)
     return agreement

@@ -38,8 +38,8 @@ def export_tflite(
         if int8:
             graphs["int8"] = _convert(model, card, sample_tiles(photos, card, 2**22))
     runners = {name: LiteRunner(graph, card) for name, graph in graphs.items()}
-    reference = keras_predict(model, card.task)
-    agreements = {name: compare(reference, runner, tiles, card) for name, runner in runners.items()}
+    expected = keras_predict(model, card.task)(tiles)
+    agreements = {name: compare(expected, runner(tiles), card) for name, runner in runners.items()}
     agreements["float32"].require_float()
     write_tflite(Path(path), graphs[card.precision], card)
     return Exported(agreements[card.precision], median_milliseconds(dict(runners), tiles[0]))

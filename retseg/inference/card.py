@@ -57,6 +57,9 @@ class Card(Settings):
             raise RetsegError(f"{source} has card format {version}, and this retseg reads {FORMAT_VERSION}; upgrade it")
         return cls.parse(text, source)
 
+    def threshold(self, name: str) -> float:
+        return self.thresholds.get(name, 0.5)
+
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
 

@@ -52,7 +52,7 @@ class Segmenter:
             winner = np.argmax(list(planes.values()), axis=0)
             masks = {name: winner == card.classes.index(name) for name in names}
         else:
-            masks = {name: planes[name] > card.thresholds.get(name, 0.5) for name in names}
+            masks = {name: planes[name] > card.threshold(name) for name in names}
         return Result(photo, frame.field, masks, {name: planes[name] for name in names})
 
     def predict_view(self, view: np.ndarray) -> np.ndarray:

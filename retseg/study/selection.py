@@ -17,10 +17,11 @@ from retseg.progress import Bar, say
 def select(path: Path, scheme: Scheme | None, split: str, card: Card | None) -> tuple[Dataset, list[Sample]]:
     """The data set and the split's photos. With no split folders, the test photos are all that the model never saw."""
     data = list_dataset(path, scheme)
-    settled = data.scheme.classes and data.scheme.fundus is not None
+    unopened = []
     # With nothing left to infer from the other splits, they need not be opened.
-    others = [sample for sample in data.samples if sample.split != split] if settled and data.split(split) else []
-    data.samples = data.split(split) if others else data.samples
+    if data.scheme.classes and data.scheme.fundus is not None and split != "all" and data.split(split):
+        unopened = [sample for sample in data.samples if sample.split != split]
+        data.samples = data.split(split)
     with Bar("checking the data", len(data.samples)) as bar:
         data = check(data, bar.advance)
     data.findings.raise_errors(path)
@@ -37,7 +38,7 @@ def select(path: Path, scheme: Scheme | None, split: str, card: Card | None) -> 
         if not data.split(split):
             data.samples = complete_split(join_copies(data.samples, data.findings))
         samples = data.split(split)
-    data.samples = [*data.samples, *others] if split != "all" else data.samples
+    data.samples += unopened
     if not samples:
         raise RetsegError(f"{path} has no {split} photos; try --split val")
     if unlabelled := [sample.name for sample in samples if sample.labels is None]:

@@ -9,7 +9,6 @@ from retseg.errors import RetsegError
 from retseg.files import read_text, table_text, write_text
 from retseg.images.search import children
 from retseg.inference.loading import TFLITE_FILE
-from retseg.settings import read_toml
 from retseg.training.experiment import Experiment
 
 
@@ -31,13 +30,13 @@ class RunFolder:
             if self.path.is_file() or children(self.path):
                 raise RetsegError(f"{self.path} is not empty and holds no run; {advice}")
             return
-        saved = Experiment.parse(read_toml(self.experiment), self.experiment)
+        saved = Experiment.from_toml(self.experiment)
         ours, theirs = experiment.model_dump(mode="json"), saved.model_dump(mode="json")
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise RetsegError(f"{self.path} holds a run with other settings ({', '.join(differing)}); {advice}")
         if self.split.exists() and read_text(self.split).splitlines() != _split_table(data).splitlines():
             raise RetsegError(f"{self.path} holds a run on other photos, other labels or another split; {advice}")
-        if self.classes.exists() and Scheme.parse(read_toml(self.classes), self.classes) != data.scheme:
+        if self.classes.exists() and Scheme.from_toml(self.classes) != data.scheme:
             raise RetsegError(f"{self.path} holds a run with other classes; {advice}")
 
     def begin(self, experiment: Experiment, data: Dataset) -> None:
