@@ -12,15 +12,15 @@ import numpy as np
 from PIL import Image
 
 from experiments.tables import SCORES
+from retseg._support.files import write_table
+from retseg.analysis.flags import doubts_about
+from retseg.analysis.models import Models
+from retseg.analysis.quality import visible_retina
 from retseg.datasets.reading import list_dataset
-from retseg.files import write_table
 from retseg.images.frame import Scene
-from retseg.images.photos import PhotoSource, read_photo
+from retseg.images.reading import PhotoSource, read_photo
 from retseg.inference.segmenter import Result
 from retseg.measures import measure_fundus
-from retseg.study.flags import doubts_about
-from retseg.study.models import Models
-from retseg.study.quality import visible_retina
 
 _LABELS = {"DRIVE": ["RITE"], "STARE": [], "CHASE_DB1": [], "HRF": ["HRF_AV_GT"]}
 _TURNED = 3  # every third photo

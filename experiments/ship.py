@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
+from retseg._support.extras import start_tensorflow
 from retseg.datasets import Scheme
 from retseg.datasets.reading import list_dataset
-from retseg.extras import start_tensorflow
+from retseg.evaluation.evaluate import evaluate, model_predictor
+from retseg.evaluation.selection import seen_note, select
 from retseg.inference.loading import TFLITE_FILE, load
 from retseg.inference.tflite import read_tflite, write_tflite
 from retseg.presets import WEIGHTS_FILE, preset_folder
-from retseg.study.evaluate import evaluate, model_predictor
-from retseg.study.selection import seen_note, select
 
 _TERMS = "For research only, as some of the training data is. Not a medical device."
 

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from retseg._support.files import write_table
 from retseg.datasets.public import LESIONS
-from retseg.files import write_table
-from retseg.study.compare import compare, find_scores
+from retseg.evaluation.compare import compare, find_scores
 
 ROOT = Path(__file__).parent.parent
 SCORES = ROOT / "experiments" / "scores"

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from retseg.datasets.reading import list_dataset
-from retseg.images.photos import read_photo
+from retseg.images.reading import read_photo
 from retseg.inference.loading import load
 from retseg.inference.segmenter import Result
 from retseg.measures import disc_shape

@@ -7,9 +7,9 @@ model = retseg.build("msfa", classes=1)
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from retseg.errors import RetsegError
-from retseg.registration import register_with_keras
-from retseg.version import __version__
+from retseg._support.errors import RetsegError
+from retseg._support.registration import register_with_keras
+from retseg._support.version import __version__
 
 if TYPE_CHECKING:
     from retseg.datasets import read_dataset as read_dataset
@@ -39,7 +39,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'retseg' has no attribute {name!r}")
     if _MODULES[name].startswith(("training", "export")):
-        importlib.import_module("retseg.extras").start_tensorflow(f"retseg.{name}")
+        importlib.import_module("retseg._support.extras").start_tensorflow(f"retseg.{name}")
     return getattr(importlib.import_module(f"retseg.{_MODULES[name]}"), name)
 
 

@@ -7,9 +7,9 @@ from hypothesis import settings
 from PIL import Image
 from support import QUICK_RUN, ROOT, SHARED
 
+from retseg._support.extras import start_tensorflow
 from retseg.cli import main
 from retseg.datasets.generated import generate_fundus, write_generated
-from retseg.extras import start_tensorflow
 
 start_tensorflow("the tests")
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)

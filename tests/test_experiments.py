@@ -3,7 +3,7 @@ import pytest
 from support import ROOT, TINY
 
 import retseg
-from retseg.architectures import ARCHITECTURES
+from retseg.models.architectures import ARCHITECTURES
 from retseg.training.building import loss_for, network
 from retseg.training.experiment import read_experiment
 from retseg.training.pipeline import PatchSampler

@@ -4,17 +4,15 @@ import pytest
 from support import ROOT, python
 
 PACKAGE = ROOT / "retseg"
-LEVELS = {
-    "images": 0,
-    "datasets": 1,
-    "scoring": 1,
-    "inference": 1,
-    "presets": 1,
-    "measures": 1,
-    "layers": 2,
-    "models": 2,
-}
-LEVELS |= {"study": 3, "training": 3, "export": 3, "cli": 4, "__init__": 4, "__main__": 4}
+_BY_LEVEL = [
+    "images anatomy _support",
+    "datasets scoring measures",
+    "layers models inference presets",
+    "analysis evaluation",
+    "batch training export",
+    "cli __init__ __main__",
+]
+LEVELS = {part: level for level, parts in enumerate(_BY_LEVEL) for part in parts.split()}
 
 
 def imports(path):
@@ -25,8 +23,8 @@ def imports(path):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-def test_every_package_has_a_level():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= set(LEVELS)
+def test_every_part_has_a_level():
+    assert {path.relative_to(PACKAGE).with_suffix("").parts[0] for path in PACKAGE.rglob("*.py")} == set(LEVELS)
 
 
 def test_no_level_imports_from_one_above():
@@ -34,8 +32,8 @@ def test_no_level_imports_from_one_above():
         part = path.relative_to(PACKAGE).with_suffix("").parts[0]
         for library, *inner in imports(path):
             if library == "retseg":
-                assert LEVELS.get(inner[0], 0) <= LEVELS.get(part, 0), f"{path} imports {inner[0]}"
-                assert part != "study" or inner[0] not in ("layers", "models", "training", "export"), path
+                assert LEVELS[inner[0]] <= LEVELS[part], f"{path} imports {inner[0]}"
+                assert {part, inner[0]} not in ({"batch", "training"}, {"batch", "export"}), path
             assert library != "keras" or part in ("layers", "models", "training", "export"), path
             assert library != "tensorflow" or part in ("training", "export"), path
 

@@ -14,7 +14,7 @@ import retseg
 from retseg.datasets.reading import list_dataset
 from retseg.images.field import find_field
 from retseg.images.labels import read_label
-from retseg.images.photos import read_photo
+from retseg.images.reading import read_photo
 
 pytestmark = pytest.mark.full
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from retseg._support.errors import RetsegError
+from retseg._support.progress import say
+from retseg._support.quiet import mute_readers
+from retseg._support.version import __version__
 from retseg.cli import exporting, scoring, segmenting, training
-from retseg.errors import RetsegError
-from retseg.progress import say
-from retseg.quiet import mute_readers
-from retseg.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

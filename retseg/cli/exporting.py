@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from retseg.architectures import architecture
-from retseg.errors import RetsegError
-from retseg.extras import start_tensorflow
-from retseg.progress import say
+from retseg._support.errors import RetsegError
+from retseg._support.extras import start_tensorflow
+from retseg._support.progress import say
+from retseg.models.architectures import architecture
 
 
 def export(
@@ -27,10 +27,10 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing TFLite file.")] = False,
 ) -> None:
     """Write a model for a device or a server, run it, and compare it with Keras."""
+    from retseg._support.settings import parse_assignments
+    from retseg.batch.inputs import list_inputs
     from retseg.inference.loading import load, locate
     from retseg.inference.tflite import read_tflite
-    from retseg.settings import parse_assignments
-    from retseg.study.inputs import list_inputs
 
     source = locate(model)
     _, card = read_tflite(source)

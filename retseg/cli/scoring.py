@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from retseg.errors import RetsegError
-from retseg.files import printable, write_table
+from retseg._support.errors import RetsegError
+from retseg._support.files import printable, write_table
+from retseg._support.progress import say
 from retseg.presets import PRESETS
-from retseg.progress import say
 
 
 def evaluate(
@@ -26,11 +26,11 @@ def evaluate(
     """Score a model or masks against labels."""
     from retseg.cli.tables import print_conditions, print_scores
     from retseg.datasets import Scheme
+    from retseg.evaluation import evaluate as study
+    from retseg.evaluation.masks import MaskFolder, segmented_classes
+    from retseg.evaluation.robustness import evaluate_degraded
+    from retseg.evaluation.selection import seen_note, select
     from retseg.inference.loading import TFLITE_FILE, load
-    from retseg.study import evaluate as study
-    from retseg.study.masks import MaskFolder, segmented_classes
-    from retseg.study.robustness import evaluate_degraded
-    from retseg.study.selection import seen_note, select
 
     path = Path(model)
     is_folder = model not in (*PRESETS, "frangi") and path.is_dir()
@@ -80,10 +80,10 @@ def compare(
     out: Annotated[Path, Option(help="The folder for comparison.csv and comparison.png.")] = Path("scores"),
 ) -> None:
     """Set runs side by side, with intervals and paired t-tests."""
+    from retseg._support.extras import require_train_extra
     from retseg.cli.tables import number, print_table, with_interval
-    from retseg.extras import require_train_extra
-    from retseg.study import compare as study
-    from retseg.study.scores import REGIONS
+    from retseg.evaluation import compare as study
+    from retseg.evaluation.scores import REGIONS
 
     found = study.find_scores(runs, on)
     if len(found) < 2:

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from retseg._support.progress import say
 from retseg.presets import PRESETS
-from retseg.progress import say
 
 Photos = Annotated[list[Path], Argument(help="Files, or folders to search recursively.", readable=False)]
 Out = Annotated[Path, Option(help="The folder for the results. The same command resumes an unfinished job.")]
@@ -62,14 +62,14 @@ def _run(
     given: dict[str, Any],
     **options: bool,
 ) -> None:
-    from retseg.files import printable
-    from retseg.study.executors import Workers
-    from retseg.study.inputs import list_inputs
-    from retseg.study.job import Halt, Job
-    from retseg.study.models import hash_of, portable_names
-    from retseg.study.pixel_sizes import with_pixel_sizes
-    from retseg.study.record import read_record
-    from retseg.study.run import run
+    from retseg._support.files import printable
+    from retseg.analysis.models import hash_of, portable_names
+    from retseg.batch.executors import Workers
+    from retseg.batch.inputs import list_inputs
+    from retseg.batch.job import Halt, Job
+    from retseg.batch.pixel_sizes import with_pixel_sizes
+    from retseg.batch.record import read_record
+    from retseg.batch.run import run
 
     masks, names = given.get("masks"), portable_names(models)
     inputs = list_inputs(photos, besides=masks)
@@ -78,7 +78,7 @@ def _run(
     workers = Workers.choose(len(inputs), count, scheduler, cut_short=bool(before and not before.finished))
     job = Job(names, hash_of(names), out.absolute(), threads=workers.threads, **options)
     if masks and masks.resolve() != out.resolve():  # Masks that were edited in OUT are measured anyway.
-        from retseg.study.own_masks import with_own_masks
+        from retseg.batch.own_masks import with_own_masks
 
         inputs = with_own_masks(inputs, masks, job.models.names)
     settings = {name: printable(getattr(value, "name", value)) for name, value in given.items() if value}

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from retseg.study.scores import Scores
+    from retseg.evaluation.scores import Scores
 
 _FOR_MANY_CLASSES = ("dice", "iou", "sensitivity", "precision", "aupr")
 

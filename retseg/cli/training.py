@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from retseg.architectures import ARCHITECTURES
-from retseg.errors import RetsegError
-from retseg.extras import require_train_extra, start_tensorflow
+from retseg._support.errors import RetsegError
+from retseg._support.extras import require_train_extra, start_tensorflow
+from retseg._support.progress import say
+from retseg.models.architectures import ARCHITECTURES
 from retseg.presets import PRESETS
-from retseg.progress import say
 
 if TYPE_CHECKING:
     from retseg.datasets import Dataset
@@ -41,7 +41,7 @@ def train(
     test: Annotated[bool, Option(help="Score the test photos at the end. Leave them out while you tune.")] = True,
 ) -> None:
     """Train a model, export it and score it."""
-    from retseg.settings import merged, parse_assignments
+    from retseg._support.settings import merged, parse_assignments
     from retseg.training.experiment import read_experiment
 
     if bool(data) == generated:

@@ -7,16 +7,16 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from retseg._support.errors import RetsegError
+from retseg._support.progress import Bar
 from retseg.datasets.dataset import Dataset, Findings, Sample
 from retseg.datasets.scheme import Scheme
 from retseg.datasets.turning import label_turn
-from retseg.errors import RetsegError
 from retseg.images import cells
 from retseg.images.field import Field, find_field
 from retseg.images.fingerprint import fingerprint
 from retseg.images.labels import MAX_CLASSES, Code, Label, describe, read_label
-from retseg.images.photos import read_photo
-from retseg.progress import Bar
+from retseg.images.reading import read_photo
 
 _FEWEST_CELLS = 8
 

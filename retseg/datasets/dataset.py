@@ -5,8 +5,8 @@ from importlib.resources.abc import Traversable
 
 import numpy as np
 
+from retseg._support.errors import RetsegError, unknown
 from retseg.datasets.scheme import LabelFiles, Scheme
-from retseg.errors import RetsegError, unknown
 from retseg.images.fingerprint import same_photo
 
 SPLITS = ("train", "val", "test")

@@ -7,11 +7,11 @@ from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
+from retseg._support.errors import RetsegError
+from retseg._support.tables import PhotoTable
 from retseg.datasets.dataset import Dataset, Findings, Sample
 from retseg.datasets.scheme import LabelFiles, Scheme
-from retseg.errors import RetsegError
 from retseg.images.search import bare, child, children, find_images, pairing_key
-from retseg.tables import PhotoTable
 
 _SPLIT_FOLDERS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test", "testing")}
 _MASK_ENDING = re.compile(r"[-_. ](mask|label|gt|seg|segmentation|manual1?|fov)$")

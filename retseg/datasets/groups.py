@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from retseg._support.tables import PhotoTable
 from retseg.datasets.dataset import Findings, Sample
 from retseg.images.fingerprint import same_photo
 from retseg.images.search import child, children, pairing_key
-from retseg.tables import PhotoTable
 
 _EYE = re.compile(r"(?:^|[-_ ./]|(?<=\d))(?:left|right|od|os|l|r|le|re)(?=\d?(?:$|[-_ ./]))")
 

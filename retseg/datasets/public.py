@@ -8,9 +8,9 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from retseg._support.errors import RetsegError
 from retseg.datasets.dataset import Dataset, Sample
 from retseg.datasets.scheme import Scheme
-from retseg.errors import RetsegError
 from retseg.images.search import bare, child, children, find_images
 
 LESIONS = {"MA": "microaneurysms", "HE": "haemorrhages", "EX": "hard_exudates", "SE": "soft_exudates"}

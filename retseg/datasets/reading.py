@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from retseg._support.errors import RetsegError
+from retseg.anatomy import foreground
 from retseg.datasets.check import check
 from retseg.datasets.dataset import Dataset, Findings
 from retseg.datasets.folders import assign_counts, list_own
@@ -13,8 +15,6 @@ from retseg.datasets.groups import assign_groups, join_copies
 from retseg.datasets.public import LESIONS, PUBLIC_SETS, list_public
 from retseg.datasets.scheme import Scheme
 from retseg.datasets.splits import complete_split
-from retseg.errors import RetsegError
-from retseg.task import foreground
 
 # In the presets' order, whatever that of their folders: the disc must come before its cup.
 _FUNDUS_CLASSES = ("vessels", "arteries", "veins", "disc", "cup", *LESIONS.values())

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, model_validator
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
+from retseg._support.settings import Settings
+from retseg.anatomy import ClassName, Task, foreground
 from retseg.images.cells import CellLabels, grow_dots
 from retseg.images.labels import MAX_CLASSES, Code, Label, describe, read_label
-from retseg.settings import Settings
-from retseg.task import ClassName, Task, foreground
 
 Colour = Annotated[str, StringConstraints(pattern="^#[0-9a-fA-F]{6}$", to_lower=True)]
 Codes = Annotated[

@@ -3,8 +3,8 @@
 import hashlib
 from dataclasses import replace
 
+from retseg._support.errors import RetsegError
 from retseg.datasets.dataset import Sample
-from retseg.errors import RetsegError
 
 _HELD_OUT_SHARE = 0.15
 

@@ -6,10 +6,10 @@ from importlib.resources.abc import Traversable
 import cv2
 import numpy as np
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 from retseg.images.decode import orientation_of, turned
 from retseg.images.labels import read_label
-from retseg.images.photos import read_photo
+from retseg.images.reading import read_photo
 
 _CLEARLY = 1.15
 

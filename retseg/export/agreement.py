@@ -8,14 +8,14 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
+from retseg._support.errors import RetsegError
+from retseg._support.progress import say
 from retseg.datasets import artefacts
-from retseg.errors import RetsegError
 from retseg.images.frame import Frame
-from retseg.images.photos import PhotoSource, read_photo
+from retseg.images.reading import PhotoSource, read_photo
 from retseg.inference.card import Card
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.tiling import Predict
-from retseg.progress import say
 
 _FLOAT_TOLERANCE = 0.01
 _WHOLE_FRAMES = 4

@@ -9,10 +9,10 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 from retseg.export.agreement import Agreement, compare, sample_tiles
 from retseg.export.serving import in_float32, keras_predict, serving
-from retseg.images.photos import PhotoSource
+from retseg.images.reading import PhotoSource
 from retseg.inference.card import Card
 
 

@@ -7,8 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from retseg.anatomy import Task
 from retseg.inference.tiling import Predict
-from retseg.task import Task
 
 
 def serving(model: keras.Model, task: Task) -> Callable[[Any], Any]:

@@ -11,12 +11,12 @@ import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from tensorflow.lite.python.convert import mlir_quantize
 
+from retseg._support.quiet import native_logs_muted
 from retseg.export.agreement import Agreement, compare, median_milliseconds, sample_tiles
 from retseg.export.serving import in_float32, keras_predict, serving
-from retseg.images.photos import PhotoSource
+from retseg.images.reading import PhotoSource
 from retseg.inference.card import Card
 from retseg.inference.tflite import LiteRunner, write_tflite
-from retseg.quiet import native_logs_muted
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, ImageSequence, UnidentifiedImageError
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 from retseg.images.limits import check_bytes, check_frames, check_size, too_large
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")

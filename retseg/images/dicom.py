@@ -9,7 +9,7 @@ import pydicom
 from PIL import Image
 from pydicom import encaps, filereader, pixels, uid
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 from retseg.images.limits import MAX_PIXELS, check_frames, check_size, too_large
 
 # pydicom needs plug-ins for these.

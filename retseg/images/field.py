@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 

@@ -8,9 +8,9 @@ import numpy as np
 import pydantic
 from PIL import Image
 
+from retseg._support.settings import Settings
 from retseg.images.field import Field, find_field
-from retseg.images.photos import PhotoSource, read_reduced
-from retseg.settings import Settings
+from retseg.images.reading import PhotoSource, read_reduced
 
 Side = Annotated[int, pydantic.Field(ge=8, le=8192)]
 

@@ -8,7 +8,7 @@ from importlib.resources.abc import Traversable
 import numpy as np
 from PIL import Image
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 from retseg.images.cells import with_gaps
 from retseg.images.decode import decode, turned
 

@@ -1,6 +1,6 @@
 """What is too large to be a photo. Each limit is checked before any pixel is decoded."""
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 
 MAX_PIXELS = 150_000_000
 MAX_SIDE_PX = 32_000

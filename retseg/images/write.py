@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from retseg.errors import RetsegError
-from retseg.files import replacing
+from retseg._support.errors import RetsegError
+from retseg._support.files import replacing
 from retseg.images.decode import decode
 
 _SEAL = "retseg-crc32"

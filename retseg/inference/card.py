@@ -6,13 +6,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from retseg.errors import RetsegError
-from retseg.files import write_text
+from retseg._support.errors import RetsegError
+from retseg._support.files import write_text
+from retseg._support.settings import Settings
+from retseg._support.version import __version__
+from retseg.anatomy import ClassName, Task
 from retseg.images.cells import CellLabels
 from retseg.images.frame import Scaling, Side
-from retseg.settings import Settings
-from retseg.task import ClassName, Task
-from retseg.version import __version__
 
 FORMAT_VERSION = 1
 Fingerprint = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]

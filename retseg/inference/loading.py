@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 from retseg.inference.card import Card
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.tflite import LiteRunner, read_tflite

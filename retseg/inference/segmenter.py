@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
+from retseg.anatomy import foreground
 from retseg.images.cells import marked_rows, number, separate, spread
 from retseg.images.field import Field
 from retseg.images.frame import Frame, Scaling, Scene
 from retseg.images.overlay import overlay
-from retseg.images.photos import PhotoSource
+from retseg.images.reading import PhotoSource
 from retseg.inference.card import Card
 from retseg.inference.tiling import Predict, predict_tiled
-from retseg.task import foreground
 
 
 class Planes(Mapping[str, np.ndarray]):

@@ -12,12 +12,12 @@ from queue import Empty, SimpleQueue
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from retseg.errors import RetsegError
-from retseg.files import replacing
+from retseg._support.errors import RetsegError
+from retseg._support.files import replacing
+from retseg._support.machine import cores
+from retseg._support.quiet import native_logs_muted
 from retseg.images.limits import MAX_FILE_BYTES
 from retseg.inference.card import Card
-from retseg.machine import cores
-from retseg.quiet import native_logs_muted
 
 _CARD, _CHECKSUM = "card.json", "graph.sha256"
 _MAX_CARD_BYTES = 64 * 2**20

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from safetensors.numpy import load_file
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 
 
 class Source(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import keras
 from keras import layers
 
-from retseg.errors import unknown
+from retseg._support.errors import unknown
 from retseg.layers import OCR, ConvNorm, DilatedResidualBlock, HRNetStage, ResizeLike, SpatialGate, Upsample
 from retseg.layers.base import Tensor
 from retseg.models.common import any_size, classify, standardise

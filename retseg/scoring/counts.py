@@ -3,8 +3,8 @@
 import numpy as np
 from skimage.morphology import skeletonize
 
+from retseg.anatomy import Task
 from retseg.images.cells import number
-from retseg.task import Task
 
 # One vector per photo and class: four counts, clDice and the error in counting cells, each with whether it is
 # defined, then histograms of the probabilities on background pixels and on the class's pixels.

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from retseg._support.errors import RetsegError
+from retseg.anatomy import Task
 from retseg.datasets import Sample, Scheme
-from retseg.errors import RetsegError
 from retseg.images.cells import number, separate
 from retseg.images.field import find_field
 from retseg.images.labels import read_label
 from retseg.images.overlay import overlay
 from retseg.scoring.counts import count
-from retseg.task import Task
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import Any, get_args
 import keras
 from pydantic import ValidationError, validate_call
 
-from retseg.architectures import architecture
-from retseg.errors import RetsegError, unknown
-from retseg.task import Task
+from retseg._support.errors import RetsegError, unknown
+from retseg.anatomy import Task
+from retseg.models.architectures import architecture
 from retseg.training.losses import LOSSES, SegmentationLoss
 
 

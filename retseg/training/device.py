@@ -8,7 +8,7 @@ from functools import cached_property
 import keras
 import tensorflow as tf
 
-from retseg.machine import cores
+from retseg._support.machine import cores
 from retseg.training.experiment import Experiment
 
 

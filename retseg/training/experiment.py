@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from retseg.architectures import ARCHITECTURES, architecture
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
+from retseg._support.settings import Settings, merged, read_toml
 from retseg.images.frame import Scaling, Side
 from retseg.inference.card import Window
 from retseg.inference.loading import read_card
-from retseg.settings import Settings, merged, read_toml
+from retseg.models.architectures import ARCHITECTURES, architecture
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[tuple[Side, Side], BeforeValidator(lambda given: (given, given) if isinstance(given, int) else given)]

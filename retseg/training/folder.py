@@ -4,9 +4,9 @@ from pathlib import Path
 
 import tomli_w
 
+from retseg._support.errors import RetsegError
+from retseg._support.files import read_text, table_text, write_text
 from retseg.datasets import Dataset, Scheme
-from retseg.errors import RetsegError
-from retseg.files import read_text, table_text, write_text
 from retseg.images.search import children
 from retseg.inference.loading import TFLITE_FILE
 from retseg.training.experiment import Experiment

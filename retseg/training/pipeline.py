@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import tensorflow as tf
 
+from retseg._support.errors import RetsegError
 from retseg.datasets import Dataset
-from retseg.errors import RetsegError
 from retseg.images.frame import Scaling
 from retseg.inference.segmenter import Segmenter
 from retseg.training.experiment import Patches

@@ -6,17 +6,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from retseg._support.errors import RetsegError
+from retseg._support.files import printable
+from retseg._support.progress import say
 from retseg.datasets import Dataset, combine
 from retseg.datasets.dataset import among
 from retseg.datasets.splits import cross_validation_fold
-from retseg.errors import RetsegError
-from retseg.files import printable
+from retseg.evaluation.evaluate import Predictor, evaluate, model_predictor
+from retseg.evaluation.scores import SCORES_FILE, Scores, read_scores
+from retseg.evaluation.selection import seen_note
 from retseg.images.labels import describe
 from retseg.inference.loading import load, read_card
-from retseg.progress import say
-from retseg.study.evaluate import Predictor, evaluate, model_predictor
-from retseg.study.scores import SCORES_FILE, Scores, read_scores
-from retseg.study.selection import seen_note
 from retseg.training.experiment import Experiment
 from retseg.training.folder import RunFolder
 from retseg.training.run import train

@@ -6,12 +6,12 @@ from typing import Any
 
 import keras
 
+from retseg._support.files import alone_in
+from retseg._support.progress import Bar, say
 from retseg.datasets import Dataset
 from retseg.export.tflite import export_tflite
-from retseg.files import alone_in
 from retseg.inference.card import Card
 from retseg.inference.loading import load
-from retseg.progress import Bar, say
 from retseg.training.building import default_options, loss_for, network
 from retseg.training.callbacks import Checkpoint, History, Progress, best_epoch
 from retseg.training.cards import card_for

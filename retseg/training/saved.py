@@ -6,7 +6,7 @@ from typing import Any
 
 import keras
 
-from retseg.errors import RetsegError
+from retseg._support.errors import RetsegError
 from retseg.inference.card import Card
 from retseg.inference.loading import ModelName, locate
 from retseg.inference.tflite import read_tflite

@@ -8,7 +8,7 @@ import numpy as np
 
 from retseg.datasets import Dataset
 from retseg.export.serving import keras_predict
-from retseg.images.photos import read_photo
+from retseg.images.reading import read_photo
 from retseg.inference.card import Card
 from retseg.inference.loading import with_steps
 from retseg.inference.segmenter import Segmenter

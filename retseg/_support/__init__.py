@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of retinas: files, settings, errors and the machine."""

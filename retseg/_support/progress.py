@@ -1,0 +1,41 @@
+"""Messages and progress, on stderr."""
+
+import sys
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from retseg._support.files import printable
+
+_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    _console.print(printable(message))
+
+
+class Bar:
+    """A bar with the time left, on a terminal."""
+
+    def __init__(self, title: str, total: int, done: int = 0) -> None:
+        self.total, self.done, self._first, self._began = total, done, done, time.monotonic()
+        columns = (TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"))
+        self._display = Progress(*columns, console=_console, transient=True, disable=not sys.stderr.isatty())
+        self._task = self._display.add_task("", total=total, completed=done)
+
+    def __enter__(self) -> Self:
+        self._display.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._display.stop()
+
+    def advance(self) -> None:
+        self.done += 1
+        self._display.update(self._task, completed=self.done, description=self.time_left())
+
+    def time_left(self) -> str:
+        seconds = round((time.monotonic() - self._began) * (self.total - self.done) / max(1, self.done - self._first))
+        return f"{seconds // 60}:{seconds % 60:02} left"

@@ -1,0 +1,1 @@
+"""One photo, from its file to its row. Nothing here writes a file."""

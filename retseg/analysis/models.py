@@ -1,0 +1,65 @@
+"""Several models that look at one photo."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from retseg._support.errors import RetsegError
+from retseg._support.files import printable
+from retseg._support.hashes import digest, file_digest
+from retseg.images.cells import CellLabels
+from retseg.images.frame import Scene
+from retseg.inference.loading import TFLITE_FILE, load, locate
+from retseg.inference.segmenter import Planes, Result
+from retseg.presets import PRESETS
+
+
+def portable_names(given: Sequence[str]) -> tuple[str, ...]:
+    """Names that mean the same in any working directory. Presets may be joined by commas."""
+    ready = {*PRESETS, "frangi"}
+    names = [name for text in given for name in (text.split(",") if set(text.split(",")) <= ready else [text])]
+    return tuple(dict.fromkeys(name if name in ready else str(locate(name).resolve()) for name in names))
+
+
+def hash_of(names: Sequence[str]) -> str:
+    """It covers the `vessels` preset too, which any model of arteries and veins may follow."""
+    return digest([_about(name)["sha256"] for name in (*names, "vessels")])
+
+
+class Models:
+    def __init__(self, names: Sequence[str], threads: int | None = None) -> None:
+        loaded = {name: load(name, threads=threads) for name in names}
+        # Arteries and veins come last, since they follow the vessels.
+        self.segmenters = sorted(loaded.values(), key=lambda segmenter: segmenter.card.follow_vessels)
+        self.names = [name for segmenter in loaded.values() for name in segmenter.names]
+        if doubled := [name for name, count in Counter(map(str.lower, self.names)).items() if count > 1]:
+            raise RetsegError(f"two of the models find {doubled[0]}; give each its own --out")
+        kinds = {segmenter.card.scaling.fundus for segmenter in self.segmenters}
+        if len(kinds) > 1:
+            raise RetsegError("some of the models are for fundus photos, and some are not")
+        (self.fundus,) = kinds
+        self.cells: dict[str, CellLabels] = {
+            name: one.card.cells.labels for one in self.segmenters if one.card.cells for name in one.names
+        }
+        self.about = [_about(name) | {"classes": segmenter.names} for name, segmenter in loaded.items()]
+        self.hash = hash_of(names)
+
+    def __call__(self, scene: Scene, revise: Callable[[Result], Result]) -> Result:
+        """All their masks. Each model's result goes through `revise` before the next model starts."""
+        results: list[Result] = []
+        for segmenter in self.segmenters:
+            vessels = next((result for result in results if "vessels" in result.masks), None)
+            if vessels and (followed := getattr(segmenter, "vessels", None)):
+                scene.results[followed] = vessels
+            results.append(revise(segmenter(scene)))
+        masks = {name: mask for result in results for name, mask in result.masks.items()}
+        makers = {name: make for result in results for name, make in result.probabilities.makers.items()}
+        return Result(results[0].preview, results[0].field, {name: masks[name] for name in self.names}, Planes(makers))
+
+
+def _about(name: str) -> dict[str, Any]:
+    """With no more of a path than the run's or file's own name."""
+    path = Path(name)
+    title = printable(path.parent.name if path.name == TFLITE_FILE else path.name)
+    return {"name": title, "sha256": name if name == "frangi" else file_digest(locate(name))}

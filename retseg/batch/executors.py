@@ -1,0 +1,123 @@
+"""Who does the photos: threads, processes or a Dask cluster. The loop over them is the same."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from concurrent import futures
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from retseg._support.errors import RetsegError
+from retseg._support.machine import cores, memory_bytes
+from retseg._support.progress import say
+
+Task = TypeVar("Task", bound=tuple[Any, ...])
+
+_BYTES_PER_WORKER = 10**9
+_FEW_PHOTOS = 64  # Threads start sooner. Processes share no interpreter lock, and one that crashes is replaced.
+_PATIENCE_S = 20
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    threads: int  # for each
+    processes: bool = False
+    scheduler: str | None = None
+
+    @classmethod
+    def choose(cls, photos: int, count: int | None, scheduler: str | None, *, cut_short: bool = False) -> "Workers":
+        """A photo for each core keeps all busy while they decode and write, which threads within a network cannot.
+
+        If the last run was `cut_short`, one of the photos may have crashed it.
+        """
+        if scheduler:
+            return cls(count or 256, 1, scheduler=scheduler)
+        count = min(count or max(1, int(min(cores(), memory_bytes() / _BYTES_PER_WORKER))), photos)
+        return cls(count, min(8, max(1, cores() // count)), processes=cut_short or photos > _FEW_PHOTOS)
+
+    def check(self) -> None:
+        if self.scheduler:
+            with self._start(1):
+                pass
+
+    def map(self, work: Callable[..., Any], tasks: Iterable[Task]) -> Generator[tuple[Task, Any], None, None]:
+        """Each task with its result as it ends, or with None if it kills every worker that tries it."""
+        tasks = iter(tasks)
+        while suspects := (yield from self._until_a_crash(work, tasks, self.count)):
+            for task in suspects:
+                if (yield from self._until_a_crash(work, iter([task]), 1)):
+                    yield task, None
+
+    def _until_a_crash(self, work: Callable[..., Any], tasks: Iterator[Task], count: int) -> Any:
+        """Yields as `map` does, and returns the tasks that were under way when a worker died."""
+        running: dict[futures.Future[Any], Task] = {}
+        with self._start(count) as executor:
+            while True:
+                for task in islice(tasks, 2 * count - len(running)):
+                    try:
+                        running[executor.submit(work, *task)] = task
+                    except futures.BrokenExecutor:
+                        return [task, *running.values()]
+                if not running:
+                    return []
+                for future in self._next_done(running):
+                    error = RetsegError("the cluster has gone") if future.cancelled() else future.exception()
+                    if isinstance(error, futures.BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                        return list(running.values())
+                    if error:
+                        raise error
+                    yield running.pop(future), future.result()
+
+    def _next_done(self, running: Collection[futures.Future[Any]]) -> set[futures.Future[Any]]:
+        patience = _PATIENCE_S if self.scheduler else None
+        while not (done := futures.wait(running, patience, futures.FIRST_COMPLETED).done):
+            say(f"Waiting for the workers of {self.scheduler}. Ctrl-C stops the job, and loses nothing.")
+            patience = None
+        return done
+
+    def _start(self, count: int) -> AbstractContextManager[futures.Executor]:
+        return _cluster(self.scheduler) if self.scheduler else _local(count, processes=self.processes)
+
+
+@contextmanager
+def _local(count: int, *, processes: bool) -> Iterator[futures.Executor]:
+    context = multiprocessing.get_context("spawn")
+    pool = (
+        futures.ProcessPoolExecutor(count, context, _follow_parent) if processes else futures.ThreadPoolExecutor(count)
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to it, and end when it is killed."""
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[futures.Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise RetsegError("--scheduler needs the 'cluster' extra (Dask is missing): pip install '.[cluster]'") from None
+    try:
+        client = Client(address, timeout=_PATIENCE_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise RetsegError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)

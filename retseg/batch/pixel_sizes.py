@@ -1,0 +1,56 @@
+"""Where a photo's pixel size comes from: a table, an option, or the file itself, in that order."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from retseg._support.errors import RetsegError
+from retseg._support.tables import PhotoTable
+from retseg.batch.inputs import Input, PixelSize
+from retseg.images.labels import describe
+from retseg.images.search import pairing_key
+
+_COLUMNS = ("pixel_size_um", "pixel_width_um", "pixel_height_um")
+_PLAUSIBLE_UM = (0.05, 500)
+
+
+def plausible(sides: Sequence[float]) -> bool:
+    return all(_PLAUSIBLE_UM[0] <= side <= _PLAUSIBLE_UM[1] for side in sides)
+
+
+def parse_pixel_um(text: str, where: str) -> tuple[float, float]:
+    """From "6.5", "6,5 µm", or a width and a height such as "11.5x3.9"."""
+    try:
+        sides = [
+            float(re.sub(r"\s*[uµμ]m\s*$", "", side).replace(",", ".")) for side in re.split("[xX×]", text, maxsplit=1)
+        ]
+    except ValueError:
+        raise RetsegError(f"{where}: expected µm per pixel, such as 6.5 or 11.5x3.9; found {text!r}") from None
+    if not plausible(sides):
+        raise RetsegError(
+            "{}: {} is not between {} and {} µm per pixel. The unit is µm, not mm".format(where, text, *_PLAUSIBLE_UM)
+        )
+    return sides[0], sides[-1]
+
+
+def with_pixel_sizes(inputs: list[Input], option: str | None, table: Path | None) -> list[Input]:
+    """A table must list every photo, unless the option gives a size for the others."""
+    if not option and not table:
+        return inputs
+    fallback = PixelSize(parse_pixel_um(option, "--pixel-size-um"), "option") if option else None
+    rows = PhotoTable(table, _COLUMNS) if table else None
+    sized, namesakes = [], Counter(pairing_key(one.path.name) for one in inputs)
+    for one in inputs:
+        size = fallback
+        if rows and (row := rows.row(one.name, by_file_name=namesakes[pairing_key(one.path.name)] == 1)):
+            text = row.get(_COLUMNS[0]) or "x".join(row.get(column, "") for column in _COLUMNS[1:])
+            size = PixelSize(parse_pixel_um(text, f"{table}, for {one.name}"), "table")
+        sized.append(replace(one, pixel_size=size))
+    if rows and (missing := [one.name for one in sized if one.pixel_size is None]):
+        raise RetsegError(
+            f"{table} gives no pixel size for {len(missing)} of {len(inputs)} photos: {describe(missing)}; "
+            "add them, or give the others' size with --pixel-size-um"
+        )
+    return sized

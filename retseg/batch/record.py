@@ -1,0 +1,100 @@
+"""What an output folder holds, so that a run resumes, and replaces only retseg's own work."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from retseg._support.errors import RetsegError
+from retseg._support.files import read_text, write_text
+from retseg._support.settings import Settings
+from retseg._support.version import __version__
+
+RECORD_FILE, JOURNAL_FILE = "retseg.json", "progress.sqlite"
+
+
+class Record(Settings):
+    """`retseg.json`: the versions and settings of the latest run."""
+
+    format_version: Literal[1] = 1
+    retseg_version: str = __version__
+    command: Literal["segment", "measure"] = "segment"
+    finished: bool = False
+    models: list[dict[str, Any]] = []
+    settings: dict[str, Any] = {}
+    libraries: dict[str, str] = {}
+    written: tuple[str, ...] = ()  # the files and folders that are retseg's
+    tables: tuple[str, ...] = ()  # hashes of results.csv as retseg left it
+
+
+class Entry(Settings):
+    """One photo's outcome."""
+
+    image: str
+    status: Literal["ok", "flagged", "failed"]
+    reason: str = ""
+    values: dict[str, int | float | str | None] = {}
+    # Hashes. Another photo of the same name differs in both place and content; a moved or retouched one in one.
+    place: str = ""
+    content: str = ""
+    edits: dict[str, tuple[str, str]] = {}  # by class: of an edited mask, and of the photo that it was edited for
+    recipe: str = ""  # of the models, the command and retseg's version
+    stamp: str = ""  # of this photo's settings, and the sizes and times of all files read and written for it
+
+
+def read_record(out: Path) -> Record | None:
+    path = out / RECORD_FILE
+    return Record.parse(read_text(path), path) if path.is_file() else None
+
+
+def write_record(out: Path, record: Record) -> None:
+    write_text(out / RECORD_FILE, record.model_dump_json(indent=1) + "\n")
+
+
+def is_output(folder: Path) -> bool:
+    try:
+        record = read_record(folder.parent)
+    except RetsegError:
+        return False
+    return record is not None and folder.name in record.written
+
+
+class Journal:
+    """The entries by output name, on disk: each is safe once stored, and memory does not grow with their number."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.execute("PRAGMA cache_size = 100")
+        database.execute("CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, entry TEXT NOT NULL)")
+
+    def get(self, name: str) -> Entry | None:
+        row = self._database.execute("SELECT entry FROM entries WHERE name = ?", [name]).fetchone()
+        return row and Entry.parse(row[0], JOURNAL_FILE)
+
+    def put(self, name: str, entry: Entry) -> None:
+        self._database.execute(
+            "REPLACE INTO entries VALUES (?, ?)", [name, entry.model_dump_json(exclude_defaults=True)]
+        )
+
+    def drop(self, names: list[str]) -> None:
+        self._database.execute("BEGIN")
+        self._database.executemany("DELETE FROM entries WHERE name = ?", [[name] for name in names])
+        self._database.execute("COMMIT")
+
+    def __iter__(self) -> Iterator[tuple[str, Entry]]:
+        """In the order of their names."""
+        for name, text in self._database.execute("SELECT name, entry FROM entries ORDER BY name"):
+            yield name, Entry.parse(text, JOURNAL_FILE)
+
+
+@contextmanager
+def open_journal(out: Path) -> Iterator[Journal]:
+    path = out / JOURNAL_FILE
+    try:
+        with closing(sqlite3.connect(path, isolation_level=None)) as database:
+            yield Journal(database)
+    except sqlite3.OperationalError as error:
+        raise OSError(f"cannot write {path}: {error}") from None
+    except sqlite3.DatabaseError:
+        raise RetsegError(f"{path} is damaged; delete it, and the same command does every photo again") from None

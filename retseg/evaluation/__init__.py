@@ -1,0 +1,1 @@
+"""Score and compare models on labelled sets."""

@@ -1,0 +1,109 @@
+"""Score a model or a folder of masks against labels, at each photo's own size."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from retseg._support.errors import RetsegError
+from retseg._support.files import printable, write_text
+from retseg._support.progress import Bar, say
+from retseg.anatomy import foreground
+from retseg.datasets import Dataset, Sample
+from retseg.evaluation.masks import Planes, mismatch
+from retseg.evaluation.scores import REGIONS, Photo, Protocol, Scores
+from retseg.images.reading import read_photo
+from retseg.images.search import children
+from retseg.images.write import write_picture
+from retseg.inference.card import Card
+from retseg.inference.segmenter import Segmenter
+from retseg.scoring.counts import stack
+from retseg.scoring.photo import read_truth
+
+Predictor = Callable[[Sample, Image.Image], tuple[Planes, Planes]]  # masks and probabilities, by the data's classes
+
+_MARKER = ".retseg-scores"
+_TUBULAR = {"vessels", "arteries", "veins"}
+
+
+def match_classes(card: Card, data: Dataset) -> dict[str, str]:
+    """The model's name for each of the data's classes."""
+    wanted, offered = foreground(data.scheme.names, data.scheme.task), foreground(card.classes, card.task)
+    if len(wanted) == len(offered) == 1:
+        if wanted != offered:
+            say(f"Scoring the model's {offered[0]} against the labels' {wanted[0]}.")
+        return {wanted[0]: offered[0]}
+    if set(wanted) <= set(offered):
+        return dict(zip(wanted, wanted, strict=True))
+    raise mismatch(data, offered)
+
+
+def model_predictor(segmenter: Segmenter, data: Dataset) -> Predictor:
+    names = match_classes(segmenter.card, data)
+
+    def predict(sample: Sample, _: Image.Image) -> tuple[Planes, Planes]:
+        result = segmenter(sample.photo)  # From the file, as in `segment`, which decodes a large JPEG at reduced size.
+        masks = {ours: result.masks[theirs] for ours, theirs in names.items()}
+        return masks, {ours: result.probabilities[theirs] for ours, theirs in names.items()}
+
+    return predict
+
+
+def claim_folder(out: Path) -> None:
+    if out.is_file() or (children(out) and not (out / _MARKER).exists()):
+        raise RetsegError(f"{out} holds something other than scores; choose another --out")
+    write_text(out / _MARKER, "retseg evaluate replaces the files in this folder.\n")
+
+
+def evaluate(
+    predict: Predictor, data: Dataset, samples: list[Sample], out: Path, *, timed: bool = True, **about: Any
+) -> Scores:
+    """Score `samples`, and write the tables and a picture of each photo's errors. `about` goes into the `Protocol`."""
+    claim_folder(out)
+    regions = _regions(data, samples)
+    centrelines = data.scheme.names == ("foreground",) or bool(_TUBULAR & set(data.scheme.names))
+    counts: dict[str, list[np.ndarray]] = {region: [] for region in regions}
+    seconds, names = [], _distinct_names(samples)
+    with Bar("scoring", len(samples)) as bar:
+        for sample, name in zip(samples, names, strict=True):
+            photo = read_photo(sample.photo)
+            truth = read_truth(sample, data.scheme_of(sample), photo)
+            began = time.perf_counter()
+            masks, probabilities = predict(sample, photo)
+            seconds.append(time.perf_counter() - began)
+            for region in regions:
+                counts[region].append(truth.count(masks, probabilities, region, centrelines=centrelines))
+            write_picture(out / "errors" / f"{name}.jpg", truth.error_picture(photo, masks))
+            bar.advance()
+    protocol = Protocol(
+        data=printable(data.name),
+        classes=data.scheme.names,
+        task=data.scheme.task,
+        regions=regions,
+        seconds_per_photo=float(np.median(seconds)) if timed else None,
+        photos=tuple(
+            Photo(name=printable(name), group=printable(sample.group), fingerprint=sample.fingerprint)
+            for sample, name in zip(samples, names, strict=True)
+        ),
+        **about,
+    )
+    scores = Scores(protocol, {region: stack(some) for region, some in counts.items()})
+    scores.save(out)
+    return scores
+
+
+def _regions(data: Dataset, samples: list[Sample]) -> dict[str, str]:
+    given = sum(sample.field is not None for sample in samples)
+    if not given and not data.scheme.fundus:
+        return {"image": REGIONS["image"]}
+    origin = "given with the data" if given == len(samples) else "partly given" if given else "found in the photos"
+    return REGIONS | {"field": f"{REGIONS['field']} ({origin})"}
+
+
+def _distinct_names(samples: list[Sample]) -> list[str]:
+    names = [sample.name for sample in samples]
+    # Splits may number their photos afresh.
+    return names if len(set(names)) == len(names) else [f"{n + 1}/{name}" for n, name in enumerate(names)]

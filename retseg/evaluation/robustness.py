@@ -1,0 +1,67 @@
+"""Where a model breaks: its scores on the same photos under each handheld condition."""
+
+import zlib
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from retseg._support.errors import RetsegError
+from retseg._support.files import printable, write_table
+from retseg._support.progress import Bar
+from retseg.datasets import Dataset, Sample
+from retseg.datasets.conditions import degraded
+from retseg.evaluation.evaluate import claim_folder, match_classes
+from retseg.images.field import Field, find_field
+from retseg.images.overlay import overlay
+from retseg.images.reading import read_photo
+from retseg.images.write import write_picture
+from retseg.inference.segmenter import Segmenter
+from retseg.scoring.counts import class_means, stack
+from retseg.scoring.intervals import bootstrap
+from retseg.scoring.photo import read_truth
+
+
+def evaluate_degraded(
+    segmenter: Segmenter, data: Dataset, samples: list[Sample], out: Path, seed: int, note: str = ""
+) -> list[dict[str, Any]]:
+    """Write and return a row for each condition, and show each on the first photo."""
+    names, counts = match_classes(segmenter.card, data), defaultdict(list)
+    claim_folder(out)
+    with Bar("scoring", len(samples)) as bar:
+        for sample in samples:
+            photo = read_photo(sample.photo)
+            truth = read_truth(sample, data.scheme, photo)
+            field = find_field(photo) if data.scheme.fundus else Field.whole(photo.size)
+            for condition, harmed, lit in degraded(
+                photo, field, zlib.crc32(f"{seed} {printable(sample.name)}".encode())
+            ):
+                try:
+                    found = dict(segmenter(harmed).probabilities)
+                except RetsegError:  # Too dark to show a field, so nothing is found.
+                    found = dict.fromkeys(segmenter.card.classes, np.zeros((1, 1), np.float32))
+                masks = segmenter.decide({name: cv2.resize(plane, photo.size) for name, plane in found.items()})
+                masks, shown = {ours: masks[theirs] for ours, theirs in names.items()}, truth
+                if lit is not None:  # What is marked beyond the new rim counts as false.
+                    visible = cv2.resize(lit.view(np.uint8), photo.size) > 0
+                    shown = replace(truth, planes=truth.planes & visible)
+                    shown.planes[0] |= ~visible & (truth.task == "exclusive")
+                counts[condition].append(shown.count(masks, {}, "field"))
+                if sample is samples[0]:
+                    write_picture(out / "conditions" / f"{condition}.jpg", overlay(harmed, masks))
+            bar.advance()
+    groups, means = [sample.group for sample in samples], partial(class_means, task=data.scheme.task)
+    scores = {condition: bootstrap(stack(some), groups, means) for condition, some in counts.items()}
+    rows = [
+        {"condition": condition, "dice": found["dice"].value, "low": found["dice"].low, "high": found["dice"].high}
+        | {"change": found["dice"].value - scores["clean"]["dice"].value}
+        | {name: found[name].value for name in ("sensitivity", "specificity")}
+        | {"seed": seed, "note": note}
+        for condition, found in scores.items()
+    ]
+    write_table(out / "conditions.csv", rows)
+    return rows

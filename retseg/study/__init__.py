@@ -1,1 +1,0 @@
-"""Work on a whole folder: segment it, score it, compare the scores."""
