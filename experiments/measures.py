@@ -13,26 +13,25 @@ from PIL import Image
 
 from experiments.tables import SCORES
 from retseg._support.files import write_table
-from retseg.analysis.flags import doubts_about
+from retseg.analysis.eye import analyse
 from retseg.analysis.models import Models
-from retseg.analysis.quality import visible_retina
+from retseg.analysis.pixel_size import PixelSize
 from retseg.datasets.reading import list_dataset
-from retseg.images.frame import Scene
 from retseg.images.reading import PhotoSource, read_photo
-from retseg.inference.segmenter import Result
-from retseg.measures import measure_fundus
 
 _LABELS = {"DRIVE": ["RITE"], "STARE": [], "CHASE_DB1": [], "HRF": ["HRF_AV_GT"]}
 _TURNED = 3  # every third photo
 _STEADY = ("vessel_density", "fractal_dimension", "tortuosity", "calibre_um", "crae_um", "crve_um", "avr")
 
+_MODELS = Models(["vessels", "artery-vein", "disc"])
+
 Values = dict[str, float]
 
 
-def measure(result: Result, masks: dict[str, np.ndarray] | None = None, pixel_um: float = 1) -> Values:
-    field = visible_retina(result.preview, result.field)
-    masks = result.masks | (masks or {})
-    return measure_fundus(masks, field=field, diameter_px=result.field.diameter, pixel_um=pixel_um).values
+def measure(photo: PhotoSource, masks: dict[str, np.ndarray] | None = None, pixel_um: float = 1) -> Values:
+    """No values for a photo that is not ok."""
+    eye = analyse(photo, _MODELS, pixel_size=PixelSize((10 * pixel_um,) * 2, "option"), own=masks)
+    return eye.sheet.values if eye.sheet and (masks or eye.status == "ok") else {}
 
 
 def changed(photo: Image.Image, *, halve: bool) -> Iterator[tuple[str, Image.Image, float]]:
@@ -66,30 +65,25 @@ def agreement(name: str, by_set: dict[str, list[tuple[Values, Values]]]) -> dict
 
 
 def main(root: str, split: str = "test") -> None:
-    models = Models(["vessels", "artery-vein", "disc"])
-
-    def segment(photo: PhotoSource) -> Result:
-        return models(Scene(photo), lambda result: result)
-
     by_set: dict[str, list[tuple[Values, Values]]] = defaultdict(list)
     changes: dict[str, list[np.ndarray]] = defaultdict(list)
     for name, more in _LABELS.items():
         datasets = [list_dataset(Path(root) / folder) for folder in (name, *more)]
         for number, samples in enumerate(zip(*(data.split(split) for data in datasets), strict=True)):
-            result = segment(samples[0].photo)
-            if flags := doubts_about(result).flags:
-                print(f"{name} {samples[0].name} is flagged: {flags[0]}")
+            photo = read_photo(samples[0].photo)
+            if not (ours := measure(samples[0].photo)):
+                print(f"{name} {samples[0].name} is flagged")
                 continue
             labels: dict[str, np.ndarray] = {}
             for data, sample in zip(datasets, samples, strict=True):
                 assert sample.labels
-                labels |= zip(data.scheme.names, data.scheme.read(sample.labels, result.field.size)[0], strict=True)
-            unlabelled = {kind: np.zeros_like(result.masks[kind]) for kind in ("arteries", "veins")}
-            by_set[name].append((ours := measure(result), measure(result, unlabelled | labels)))
+                labels |= zip(data.scheme.names, data.scheme.read(sample.labels, photo.size)[0], strict=True)
+            unlabelled = {kind: np.zeros(photo.size[::-1], bool) for kind in ("arteries", "veins")}
+            by_set[name].append((ours, measure(samples[0].photo, unlabelled | labels)))
             if number % _TURNED == 0:
-                for change, photo, pixel_um in changed(read_photo(samples[0].photo), halve=name == "HRF"):
-                    after = measure(segment(photo), pixel_um=pixel_um)
-                    changes[change].append(np.array([abs(after[key] / ours[key] - 1) for key in _STEADY]))
+                for change, other, pixel_um in changed(photo, halve=name == "HRF"):
+                    after = measure(other, pixel_um=pixel_um)
+                    changes[change].append(np.array([abs(after.get(key, np.nan) / ours[key] - 1) for key in _STEADY]))
 
     names = [
         name

@@ -18,6 +18,7 @@ from retseg.datasets.reading import list_dataset
 from retseg.evaluation.evaluate import evaluate, model_predictor
 from retseg.evaluation.selection import seen_note, select
 from retseg.inference.loading import TFLITE_FILE, load
+from retseg.inference.steps import DropFaintParts
 from retseg.inference.tflite import read_tflite, write_tflite
 from retseg.presets import WEIGHTS_FILE, preset_folder
 
@@ -35,7 +36,9 @@ def convert(run: Path, preset: str, thresholds: list[float], least_peak: float, 
     head_bias = model.trainable_weights[-1]  # It repeats the classes for each pixel of a shuffle.
     head_bias.assign(head_bias.numpy() - np.resize(logit(thresholds), head_bias.shape))
     photos = [sample.photo for path, scheme in data for sample in list_dataset(path, scheme).train]
-    card = card.but(scores={}, terms=_TERMS, least_peak=least_peak)
+    card = card.but(scores={}, terms=_TERMS)
+    if least_peak:
+        card = card.but(steps=[DropFaintParts(least_peak=least_peak)])
     export_tflite(model, card, preset_folder(preset) / TFLITE_FILE, int8=True, photos=photos)
     model.save_weights(preset_folder(preset) / WEIGHTS_FILE)
 

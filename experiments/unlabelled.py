@@ -15,14 +15,14 @@ from PIL import Image, ImageDraw
 
 from retseg.datasets.reading import list_dataset
 from retseg.images.reading import read_photo
+from retseg.inference.findings import Findings
 from retseg.inference.loading import load
-from retseg.inference.segmenter import Result
 from retseg.measures import disc_shape
 
 _SIDE_PX, _ACROSS = 160, 10
 
 
-def crops_without_disc(photo: Image.Image, found: Result) -> Iterator[Image.Image]:
+def crops_without_disc(photo: Image.Image, found: Findings) -> Iterator[Image.Image]:
     """The largest strip of the field beside the disc, and the largest above or below it."""
     disc, (left, top, right, bottom) = disc_shape(found.masks["disc"]), found.field.box
     (x, y), clear = disc.centre, 1.5 * disc.radius

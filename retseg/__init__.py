@@ -1,5 +1,6 @@
 """Segment retinal images. Research software, not a medical device.
 
+eye = retseg.measure("eye.jpg")
 result = retseg.load("vessels")("eye.jpg")
 model = retseg.build("msfa", classes=1)
 """
@@ -12,6 +13,7 @@ from retseg._support.registration import register_with_keras
 from retseg._support.version import __version__
 
 if TYPE_CHECKING:
+    from retseg.analysis.eye import measure as measure
     from retseg.datasets import read_dataset as read_dataset
     from retseg.export.savedmodel import export_savedmodel as export_savedmodel
     from retseg.export.tflite import export_tflite as export_tflite
@@ -21,10 +23,11 @@ if TYPE_CHECKING:
     from retseg.training.pipeline import patches as patches
     from retseg.training.validation import PhotoValidation as PhotoValidation
 
-__all__ = ["RetsegError", "__version__", "load", "read_dataset"]
+__all__ = ["RetsegError", "__version__", "load", "measure", "read_dataset"]
 
 _MODULES = {
     "load": "inference.loading",
+    "measure": "analysis.eye",
     "read_dataset": "datasets",
     "build": "training.building",
     "card_for": "training.cards",

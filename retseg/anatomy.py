@@ -1,7 +1,7 @@
-"""What a model tells apart."""
+"""What a model tells apart: classes in general, and the table of those that retseg knows in a fundus photo."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator
 
@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 Task = Literal["binary", "exclusive", "overlapping"]
 
 _TAKEN = (
-    *("overlays", "probabilities", "report", "thickness_profiles", "cell_tables", "mean"),
+    *("overlays", "probabilities", "report", "thickness_profiles", "cell_tables", "replaced-edits", "mean"),
     *("results.csv", "columns.csv", "report.html", "retseg.json", "progress.sqlite"),
 )
 
@@ -27,3 +27,34 @@ ClassName = Annotated[str, AfterValidator(_usable_as_folder)]
 def foreground(classes: tuple[str, ...], task: Task) -> tuple[str, ...]:
     """The classes that get a mask."""
     return classes[1:] if task == "exclusive" else classes
+
+
+class Structure(NamedTuple):
+    """Its `kind` decides how it is drawn and which measures it gets."""
+
+    kind: Literal["tree", "outline", "lesion"] = "lesion"
+    colour: str | None = None
+    prefix: str = ""  # of its columns, for a tree
+    needs_colour: bool = False  # It cannot be told in a grey photo.
+    least_field_px: int = 0  # In a smaller field it is a pixel or two.
+
+
+VESSELS, ARTERIES, VEINS, DISC, CUP = "vessels", "arteries", "veins", "disc", "cup"
+ANATOMY = {
+    VESSELS: Structure("tree", "#00e5ff"),
+    ARTERIES: Structure("tree", "#f0e442", "artery_", needs_colour=True),
+    VEINS: Structure("tree", "#0050c8", "vein_", needs_colour=True),
+    DISC: Structure("outline", "#ffffff"),
+    CUP: Structure("outline", "#000000", needs_colour=True),
+    "microaneurysms": Structure("lesion", "#a6d854", needs_colour=True, least_field_px=800),
+    "haemorrhages": Structure("lesion", "#7f3fbf", needs_colour=True),
+    "hard_exudates": Structure("lesion", "#009e73", needs_colour=True),
+    "soft_exudates": Structure("lesion", "#cc79a7", needs_colour=True),
+}
+TREES = tuple(name for name, known in ANATOMY.items() if known.kind == "tree")
+LESIONS = tuple(name for name, known in ANATOMY.items() if known.kind == "lesion")
+
+
+def structure(name: str) -> Structure:
+    """A user's own class counts as a lesion."""
+    return ANATOMY.get(name, Structure())

@@ -1,7 +1,8 @@
 """Several models that look at one photo."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,8 @@ from retseg._support.errors import RetsegError
 from retseg._support.files import printable
 from retseg._support.hashes import digest, file_digest
 from retseg.images.cells import CellLabels
-from retseg.images.frame import Scene
 from retseg.inference.loading import TFLITE_FILE, load, locate
-from retseg.inference.segmenter import Planes, Result
+from retseg.inference.steps import SeparateCells
 from retseg.presets import PRESETS
 
 
@@ -29,9 +29,10 @@ def hash_of(names: Sequence[str]) -> str:
 
 class Models:
     def __init__(self, names: Sequence[str], threads: int | None = None) -> None:
+        if not names:
+            raise RetsegError("name at least one model")
         loaded = {name: load(name, threads=threads) for name in names}
-        # Arteries and veins come last, since they follow the vessels.
-        self.segmenters = sorted(loaded.values(), key=lambda segmenter: segmenter.card.follow_vessels)
+        self.segmenters = list(loaded.values())
         self.names = [name for segmenter in loaded.values() for name in segmenter.names]
         if doubled := [name for name, count in Counter(map(str.lower, self.names)).items() if count > 1]:
             raise RetsegError(f"two of the models find {doubled[0]}; give each its own --out")
@@ -40,22 +41,16 @@ class Models:
             raise RetsegError("some of the models are for fundus photos, and some are not")
         (self.fundus,) = kinds
         self.cells: dict[str, CellLabels] = {
-            name: one.card.cells.labels for one in self.segmenters if one.card.cells for name in one.names
+            name: step.labels for one in self.segmenters if (step := one.card.step(SeparateCells)) for name in one.names
         }
         self.about = [_about(name) | {"classes": segmenter.names} for name, segmenter in loaded.items()]
         self.hash = hash_of(names)
 
-    def __call__(self, scene: Scene, revise: Callable[[Result], Result]) -> Result:
-        """All their masks. Each model's result goes through `revise` before the next model starts."""
-        results: list[Result] = []
-        for segmenter in self.segmenters:
-            vessels = next((result for result in results if "vessels" in result.masks), None)
-            if vessels and (followed := getattr(segmenter, "vessels", None)):
-                scene.results[followed] = vessels
-            results.append(revise(segmenter(scene)))
-        masks = {name: mask for result in results for name, mask in result.masks.items()}
-        makers = {name: make for result in results for name, make in result.probabilities.makers.items()}
-        return Result(results[0].preview, results[0].field, {name: masks[name] for name in self.names}, Planes(makers))
+
+# The hash is part of the key, since a process may outlive a model's file.
+@lru_cache(2)
+def open_models(names: tuple[str, ...], _hash: str, threads: int | None = None) -> Models:
+    return Models(names, threads)
 
 
 def _about(name: str) -> dict[str, Any]:

@@ -5,17 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from retseg._support.errors import RetsegError
 from retseg._support.hashes import digest
+from retseg.analysis.pixel_size import PixelSize
 from retseg.batch.record import is_output
 from retseg.images.search import bare, find_images
-
-
-class PixelSize(NamedTuple):
-    um: tuple[float, float]  # width and height
-    source: str
 
 
 @dataclass(slots=True)

@@ -1,8 +1,8 @@
 """The work on one photo. A `Job` is small and holds no open model, so that any executor can carry it."""
 
 import errno
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -12,14 +12,14 @@ from retseg._support.files import printable, write_table
 from retseg._support.hashes import digest, file_digest
 from retseg._support.quiet import mute_readers
 from retseg._support.version import __version__
-from retseg.analysis.flags import Doubts, doubts_about
+from retseg.analysis.checks import Doubt
+from retseg.analysis.eye import analyse
 from retseg.analysis.models import Models
 from retseg.batch.inputs import Input
 from retseg.batch.record import RECORD_FILE, Entry
 from retseg.images.decode import check_file
-from retseg.images.frame import Scene
 from retseg.images.write import is_untouched_mask, write_mask, write_picture, write_probabilities
-from retseg.inference.segmenter import Result
+from retseg.inference.findings import Findings
 
 _OWN_FAULTS = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EILSEQ, errno.EINVAL)
 
@@ -92,28 +92,39 @@ class Job:
         edits = {} if self.overwrite else self._edits(one, earlier, content)
         given = {name: path for name, path in (one.masks or {}).items() if path}
         own = {name: self._masks(one)[name] for name in edits if self.measure} | given
-        result = self.models(Scene(one.path), partial(self._with_own_masks, one, own))
+        from retseg.batch.own_masks import read_own_mask
 
-        doubts = doubts_about(result) if self.models.fundus else Doubts()
+        masks = {n: read_own_mask(p, n, one.path, self.models, edited=p == self._masks(one)[n]) for n, p in own.items()}
+        flags = []
         for name, (_, edited_for) in edits.items():
             if not self.measure or name in given:
-                doubts.flags.append(f"its {name} mask has been edited and was kept; --overwrite replaces it")
+                flags.append(f"its {name} mask has been edited and was kept; --overwrite replaces it")
             elif edited_for != content:
-                doubts.flags.append(f"the photo has changed since its {name} mask was edited")
+                flags.append(f"the photo has changed since its {name} mask was edited")
         lacking = (name for name in one.masks or () if name not in own)
-        doubts.flags += [f"--masks has no {name} mask, so the model's is used" for name in lacking]
+        flags += [f"--masks has no {name} mask, so the model's is used" for name in lacking]
+        eye = analyse(
+            one.path, self.models, measured=self.measure, pixel_size=one.pixel_size, own=masks, doubts=map(Doubt, flags)
+        )
+        if not eye.findings:
+            raise RetsegError(eye.reasons[0])
         try:
-            self._write_masks(one, result, kept=list(edits))
-            values, notes = self._measure(one, result, doubts, list(own)) if self.measure else ({}, [])
+            self._write_masks(one, eye.findings, kept=list(edits))
+            if eye.sheet:
+                from retseg.batch.report.page import write_layers
+
+                for folder, rows in eye.sheet.tables.items():
+                    write_table(self.out / folder / f"{one.output}.csv", rows, [] if rows else ["x_px", "y_px"])
+                write_layers(self.out, printable(one.output), eye.findings, eye.sheet)
         except OSError as error:
             if error.errno in _OWN_FAULTS:
                 raise
             raise Halt(f"cannot write to {self.out}: {error.strerror or error}") from None
         return Entry(
             image=printable(one.name),
-            status="flagged" if doubts.flags else "ok",
-            reason="; ".join([*doubts.flags, *notes]),
-            values=values,
+            status=eye.status,
+            reason="; ".join(eye.reasons),
+            values=eye.values,
             place=one.place,
             edits=edits,
             content=content,
@@ -129,16 +140,7 @@ class Job:
                 edits[name] = known if known and known[0] == mask else (mask, (earlier and earlier.content) or content)
         return edits
 
-    def _with_own_masks(self, one: Input, own: dict[str, Path], result: Result) -> Result:
-        masks = dict(result.masks)
-        for name in (name for name in result.masks if name in own):
-            from retseg.batch.own_masks import read_own_mask  # slow to import, and seldom needed
-
-            edited = own[name] == self._masks(one)[name]
-            masks[name] = read_own_mask(own[name], name, one.path, result.field.size, self.models, edited=edited)
-        return replace(result, masks=masks)
-
-    def _write_masks(self, one: Input, result: Result, kept: list[str]) -> None:
+    def _write_masks(self, one: Input, result: Findings, kept: list[str]) -> None:
         for name, path in self._masks(one).items():
             if name not in kept:
                 write_mask(path, result.masks[name])
@@ -146,16 +148,6 @@ class Job:
             if self.probabilities or plane.exists():  # An earlier model's must not stay beside this mask.
                 write_probabilities(plane, result.probabilities[name])
         write_picture(self._overlay(one), result.overlay())
-
-    def _measure(self, one: Input, result: Result, doubts: Doubts, own: list[str]) -> tuple[dict, list[str]]:
-        from retseg.analysis.measuring import measure_photo, notes_on, row_of
-        from retseg.batch.report.page import write_layers
-
-        sheet, source = measure_photo(self.models, result, one, doubts, own)
-        for folder, rows in sheet.tables.items():
-            write_table(self.out / folder / f"{one.output}.csv", rows, [] if rows else ["x_px", "y_px"])
-        write_layers(self.out, printable(one.output), result, sheet)
-        return row_of(sheet, source, own), notes_on(sheet)
 
     def _masks(self, one: Input) -> dict[str, Path]:
         return {name: self.out / name / f"{one.output}.png" for name in self.models.names}

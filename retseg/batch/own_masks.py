@@ -41,13 +41,10 @@ def with_own_masks(inputs: list[Input], root: Path, classes: Sequence[str]) -> l
     ]
 
 
-def read_own_mask(
-    path: Path, name: str, photo: Path, size: tuple[int, int], models: Models, *, edited: bool
-) -> np.ndarray:
+def read_own_mask(path: Path, name: str, photo: Path, models: Models, *, edited: bool) -> np.ndarray:
     """As a viewer shows the photo. An `edited` one of retseg's already is; another tool's may be as it is stored."""
     try:
         label = read_label(path, 1 if edited or is_untouched_mask(path) else label_turn(photo, [path]))
-        label.require_size(size)
         # Arteries and veins together are vessels, and rim and cup a disc; two layers together are nothing.
         if len(label.codes) > 2 and not label.graded and name not in ("vessels", "disc", *models.cells):
             raise RetsegError("holds several classes; give each class its own folder of black and white masks")

@@ -1,38 +1,17 @@
 """Where a photo's pixel size comes from: a table, an option, or the file itself, in that order."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from retseg._support.errors import RetsegError
 from retseg._support.tables import PhotoTable
-from retseg.batch.inputs import Input, PixelSize
+from retseg.analysis.pixel_size import PixelSize, parse_pixel_um
+from retseg.batch.inputs import Input
 from retseg.images.labels import describe
 from retseg.images.search import pairing_key
 
 _COLUMNS = ("pixel_size_um", "pixel_width_um", "pixel_height_um")
-_PLAUSIBLE_UM = (0.05, 500)
-
-
-def plausible(sides: Sequence[float]) -> bool:
-    return all(_PLAUSIBLE_UM[0] <= side <= _PLAUSIBLE_UM[1] for side in sides)
-
-
-def parse_pixel_um(text: str, where: str) -> tuple[float, float]:
-    """From "6.5", "6,5 µm", or a width and a height such as "11.5x3.9"."""
-    try:
-        sides = [
-            float(re.sub(r"\s*[uµμ]m\s*$", "", side).replace(",", ".")) for side in re.split("[xX×]", text, maxsplit=1)
-        ]
-    except ValueError:
-        raise RetsegError(f"{where}: expected µm per pixel, such as 6.5 or 11.5x3.9; found {text!r}") from None
-    if not plausible(sides):
-        raise RetsegError(
-            "{}: {} is not between {} and {} µm per pixel. The unit is µm, not mm".format(where, text, *_PLAUSIBLE_UM)
-        )
-    return sides[0], sides[-1]
 
 
 def with_pixel_sizes(inputs: list[Input], option: str | None, table: Path | None) -> list[Input]:

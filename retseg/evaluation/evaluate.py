@@ -11,7 +11,7 @@ from PIL import Image
 from retseg._support.errors import RetsegError
 from retseg._support.files import printable, write_text
 from retseg._support.progress import Bar, say
-from retseg.anatomy import foreground
+from retseg.anatomy import TREES, foreground
 from retseg.datasets import Dataset, Sample
 from retseg.evaluation.masks import Planes, mismatch
 from retseg.evaluation.scores import REGIONS, Photo, Protocol, Scores
@@ -26,7 +26,6 @@ from retseg.scoring.photo import read_truth
 Predictor = Callable[[Sample, Image.Image], tuple[Planes, Planes]]  # masks and probabilities, by the data's classes
 
 _MARKER = ".retseg-scores"
-_TUBULAR = {"vessels", "arteries", "veins"}
 
 
 def match_classes(card: Card, data: Dataset) -> dict[str, str]:
@@ -64,7 +63,7 @@ def evaluate(
     """Score `samples`, and write the tables and a picture of each photo's errors. `about` goes into the `Protocol`."""
     claim_folder(out)
     regions = _regions(data, samples)
-    centrelines = data.scheme.names == ("foreground",) or bool(_TUBULAR & set(data.scheme.names))
+    centrelines = data.scheme.names == ("foreground",) or bool(set(TREES) & set(data.scheme.names))
     counts: dict[str, list[np.ndarray]] = {region: [] for region in regions}
     seconds, names = [], _distinct_names(samples)
     with Bar("scoring", len(samples)) as bar:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from retseg._support.errors import RetsegError
 from retseg._support.files import printable, write_table
@@ -40,11 +42,7 @@ def evaluate_degraded(
             for condition, harmed, lit in degraded(
                 photo, field, zlib.crc32(f"{seed} {printable(sample.name)}".encode())
             ):
-                try:
-                    found = dict(segmenter(harmed).probabilities)
-                except RetsegError:  # Too dark to show a field, so nothing is found.
-                    found = dict.fromkeys(segmenter.card.classes, np.zeros((1, 1), np.float32))
-                masks = segmenter.decide({name: cv2.resize(plane, photo.size) for name, plane in found.items()})
+                masks = _masks_at(photo.size, segmenter, harmed)
                 masks, shown = {ours: masks[theirs] for ours, theirs in names.items()}, truth
                 if lit is not None:  # What is marked beyond the new rim counts as false.
                     visible = cv2.resize(lit.view(np.uint8), photo.size) > 0
@@ -65,3 +63,14 @@ def evaluate_degraded(
     ]
     write_table(out / "conditions.csv", rows)
     return rows
+
+
+def _masks_at(size: tuple[int, int], segmenter: Segmenter, harmed: Image.Image) -> Mapping[str, np.ndarray]:
+    """At the label's size. Probabilities place an edge more finely than masks, but know nothing of the steps."""
+    try:
+        found = segmenter(harmed)
+    except RetsegError:  # Too dark to show a field, so nothing is found.
+        return dict.fromkeys(segmenter.names, np.zeros(size[::-1], bool))
+    if segmenter.card.steps:
+        return {name: cv2.resize(mask.astype(np.float32), size) > 0.5 for name, mask in found.masks.items()}
+    return segmenter.decide({name: cv2.resize(plane, size) for name, plane in found.probabilities.items()})

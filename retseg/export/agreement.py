@@ -15,6 +15,7 @@ from retseg.images.frame import Frame
 from retseg.images.reading import PhotoSource, read_photo
 from retseg.inference.card import Card
 from retseg.inference.segmenter import Segmenter
+from retseg.inference.steps import CloseUp
 from retseg.inference.tiling import Predict
 
 _FLOAT_TOLERANCE = 0.01
@@ -46,14 +47,12 @@ def sample_tiles(photos: Sequence[PhotoSource], card: Card, pixels: int) -> np.n
     tiles: list[np.ndarray] = []
     for source in sources:
         try:
-            view = (frame := Frame.read(source, card.scaling)).view()
+            view = (frame := Frame.of_file(source, card.scaling)).view()
         except RetsegError as error:
             raise RetsegError(f"{source}: {error}") from None
-        if card.scaling.close_up_px and len(tiles) % 2:  # The disc is mostly the brightest place.
+        if (close_up := card.step(CloseUp)) and len(tiles) % 2:  # The disc is mostly the brightest place.
             place = cv2.minMaxLoc(cv2.GaussianBlur(view[..., 1], (0, 0), max(view.shape) / 40))[3]
-            view = frame.close_up(
-                frame.to_photo(np.array(place)), frame.field.diameter / 4, card.scaling.close_up_px
-            ).view()
+            view = frame.close_up(frame.to_photo(np.array(place)), frame.field.diameter / 4, close_up.side_px).view()
         view = np.pad(view, ((0, max(0, tall - len(view))), (0, max(0, wide - view.shape[1])), (0, 0)))
         for top, left in rng.integers(
             (len(view) - tall + 1, view.shape[1] - wide + 1), size=(-(-count // len(sources)), 2)
@@ -75,7 +74,7 @@ def compare(expected: np.ndarray, found: np.ndarray, card: Card) -> Agreement:
     if card.task == "exclusive":
         ours, theirs = expected.argmax(axis=3), found.argmax(axis=3)
     else:
-        thresholds = [card.threshold(name) for name in card.classes]
+        thresholds = [card.threshold(name) for name in card.planes]
         ours, theirs = expected > thresholds, found > thresholds
     marked = np.count_nonzero(ours) + np.count_nonzero(theirs)
     dice = 2 * np.count_nonzero(ours[ours == theirs]) / marked if marked else np.nan

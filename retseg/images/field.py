@@ -57,9 +57,9 @@ class Field:
         starts, ends = self._spans(*self.box_size)
         return int((ends - starts).sum())
 
-    def enlarged(self, factor: int, size: tuple[int, int]) -> "Field":
-        """In the photo of `size`, of which this field's photo is a copy reduced by `factor`."""
-        left, top, right, bottom = (side * factor for side in self.box)
+    def scaled(self, factor: float, size: tuple[int, int]) -> "Field":
+        """In a copy of the photo at `size`, which is `factor` times as large."""
+        left, top, right, bottom = (round(side * factor) for side in self.box)
         ellipse = self.ellipse and tuple(length * factor for length in self.ellipse)
         return Field(size, (left, top, min(right, size[0]), min(bottom, size[1])), ellipse)
 

@@ -1,20 +1,19 @@
 """The way from a photo to what a network sees, and back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import cv2
 import numpy as np
 import pydantic
-from PIL import Image
 
 from retseg._support.settings import Settings
-from retseg.images.field import Field, find_field
-from retseg.images.reading import PhotoSource, read_reduced
+from retseg.images.photo import Photo
+from retseg.images.reading import PhotoSource
 
 Side = Annotated[int, pydantic.Field(ge=8, le=8192)]
 
-CLOSE_UP_DIAMETERS = 1.6  # a close-up's side
 # The same for every preset, so that one decoding serves them all, and each gives the masks that it would alone.
 _DECODED_FIELD_PX = 1600
 
@@ -26,7 +25,6 @@ class Scaling(Settings):
     field_px: tuple[Side, Side] = (512, 1280)  # a field's diameter is brought into this range
     resize: tuple[Side, Side] | None = None  # instead, the whole image at this height and width
     zoom: float = pydantic.Field(1.0, gt=0, le=8)  # instead, for images that are not fundus photos
-    close_up_px: Side | None = None  # the first class is one round thing: look at it again, in a square of this side
 
     @pydantic.model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -35,55 +33,30 @@ class Scaling(Settings):
         return self
 
 
-class Scene:
-    """A photo that several models look at. It is decoded once, and `results` keeps what each model found."""
-
-    def __init__(self, source: PhotoSource) -> None:
-        self.source = source
-        self.results: dict[object, Any] = {}
-        self._decoded: dict[tuple[bool, int | None], tuple[Image.Image, int, Field]] = {}
-
-    @classmethod
-    def of(cls, source: "PhotoSource | Scene") -> "Scene":
-        return source if isinstance(source, Scene) else cls(source)
-
-    def decoded(self, scaling: Scaling) -> tuple[Image.Image, int, Field]:
-        """The photo, the factor by which a large JPEG was reduced, and the field at full size."""
-        reducible = scaling.fundus and not scaling.resize
-        key = scaling.fundus, max(scaling.field_px[1], _DECODED_FIELD_PX) if reducible else None
-        if key not in self._decoded:
-            self._decoded[key] = self._decode(*key)
-        return self._decoded[key]
-
-    def _decode(self, fundus: bool, field_px: int | None) -> tuple[Image.Image, int, Field]:
-        needed_px = field_px
-        while True:
-            photo, reduction, size = read_reduced(self.source, needed_px)
-            field = find_field(photo).enlarged(reduction, size) if fundus else Field.whole(size)
-            if reduction == 1 or field.diameter >= reduction * (field_px or 0):
-                return photo, reduction, field
-            needed_px = 2 * max(size) // reduction  # The field fills too little of the photo.
+def read_for(source: PhotoSource, scalings: Sequence[Scaling]) -> Photo:
+    """The photo, decoded finely enough for all of these."""
+    fundus, field_px = scalings[0].fundus, max(_DECODED_FIELD_PX, *(one.field_px[1] for one in scalings))
+    reducible = fundus and not any(one.resize for one in scalings)
+    return Photo.read(source, fundus=fundus, field_px=field_px if reducible else None)
 
 
 @dataclass(frozen=True)
-class Frame:
-    """A photo's field, and the `size` (width, height) that its box has at working scale.
+class Frame(Photo):
+    """A photo, and the `size` (width, height) that its field's box has at working scale."""
 
-    `photo` is as it was decoded, which for a large JPEG is at 1/`reduction` of its size.
-    """
-
-    photo: Image.Image
-    reduction: int
-    field: Field
     size: tuple[int, int]
 
     @classmethod
-    def read(cls, source: "PhotoSource | Scene", scaling: Scaling) -> "Frame":
-        photo, reduction, field = Scene.of(source).decoded(scaling)
+    def of(cls, photo: Photo, scaling: Scaling) -> "Frame":
+        picture, reduction, field = photo.picture, photo.reduction, photo.field
         if scaling.resize:
-            return cls(photo, reduction, replace(field, box=(0, 0, *field.size)), scaling.resize[::-1])
+            return cls(picture, reduction, replace(field, box=(0, 0, *field.size)), scaling.resize[::-1])
         zoom = float(np.clip(field.diameter, *scaling.field_px)) / field.diameter if scaling.fundus else scaling.zoom
-        return cls(photo, reduction, field, _zoomed(field.box_size, zoom))
+        return cls(picture, reduction, field, _zoomed(field.box_size, zoom))
+
+    @classmethod
+    def of_file(cls, source: PhotoSource, scaling: Scaling) -> "Frame":
+        return cls.of(read_for(source, [scaling]), scaling)
 
     @property
     def zoom(self) -> float:
@@ -105,7 +78,7 @@ class Frame:
     def view(self) -> np.ndarray:
         """(h, w, 3) bytes, black outside the field."""
         left, top, right, bottom = (-(-side // self.reduction) for side in self.field.box)
-        return self.field.clear_surround(resize(np.asarray(self.photo.crop((left, top, right, bottom))), self.size))
+        return self.field.clear_surround(resize(np.asarray(self.picture.crop((left, top, right, bottom))), self.size))
 
     def coverage(self, mask: np.ndarray) -> np.ndarray:
         """(h, w) bytes: how much of each working pixel a photo-sized mask covers. Thin vessels fade but survive."""

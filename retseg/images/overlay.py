@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from retseg.anatomy import ARTERIES, VEINS, VESSELS, structure
 from retseg.images.field import Field
 from retseg.images.frame import shrink_mask
 
@@ -17,16 +18,11 @@ _COLOURS = (
     *("#00e5ff", "#f0e442", "#0050c8", "#ffffff", "#009e73", "#cc79a7", "#e69f00", "#000000"),
     *("#7f3fbf", "#a6d854", "#d55e00", "#999999"),
 )
-# The presets' classes keep their colours, whichever are shown together.
-_OWN = {"arteries": "#f0e442", "veins": "#0050c8", "disc": "#ffffff", "cup": "#000000", "vessels": "#00e5ff"}
-_OWN |= {"microaneurysms": "#00e5ff", "haemorrhages": "#7f3fbf", "hard_exudates": "#009e73", "soft_exudates": "#cc79a7"}
-_OUTLINED = ("disc", "cup")  # Filled, they would hide the vessels on them.
 
 
 def colours_for(names: Collection[str]) -> dict[str, str]:
-    own = {name: _OWN[name] for name in names if name in _OWN}
-    if {"vessels", "microaneurysms"} <= set(own):
-        own["vessels"] = "#a6d854"
+    """Known classes keep their colours, whichever are shown together."""
+    own = {name: colour for name in names if (colour := structure(name).colour)}
     spare = cycle([colour for colour in _COLOURS if colour not in own.values()])
     return {name: own.get(name) or next(spare) for name in names}
 
@@ -34,7 +30,8 @@ def colours_for(names: Collection[str]) -> dict[str, str]:
 def drawn(name: str, mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Bytes at `size`: how much of each pixel the mask's colour covers."""
     cover = shrink_mask(mask * np.uint8(255), size)
-    return cv2.morphologyEx(cover, cv2.MORPH_GRADIENT, np.ones((3, 3))) if name in _OUTLINED else cover
+    # Filled, the disc would hide the vessels on it.
+    return cv2.morphologyEx(cover, cv2.MORPH_GRADIENT, np.ones((3, 3))) if structure(name).kind == "outline" else cover
 
 
 def preview(photo: Image.Image, field: Field | None = None) -> Image.Image:
@@ -53,8 +50,8 @@ def overlay(photo: Image.Image, masks: Mapping[str, np.ndarray], field: Field | 
 
     The masks may be larger than a photo that was decoded at reduced size.
     """
-    picture, covered = preview(photo, field), {"arteries", "veins"} <= set(masks)
-    colours = colours_for([name for name in masks if name != "vessels" or not covered])
+    picture, covered = preview(photo, field), {ARTERIES, VEINS} <= set(masks)
+    colours = colours_for([name for name in masks if name != VESSELS or not covered])
     for name, colour in colours.items():
         picture.paste(
             colour, mask=Image.fromarray(cv2.convertScaleAbs(drawn(name, masks[name], picture.size), alpha=_OPACITY))

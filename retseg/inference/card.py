@@ -1,20 +1,23 @@
 """The card that travels with a model: all that is needed to use it rightly, and where it came from."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, computed_field, model_validator
 
 from retseg._support.errors import RetsegError
 from retseg._support.files import write_text
 from retseg._support.settings import Settings
 from retseg._support.version import __version__
-from retseg.anatomy import ClassName, Task
-from retseg.images.cells import CellLabels
+from retseg.anatomy import Task
 from retseg.images.frame import Scaling, Side
+from retseg.inference.outputs import Mask, Output
+from retseg.inference.steps import AnyStep
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_Step = TypeVar("_Step")
 Fingerprint = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 
 
@@ -23,26 +26,19 @@ class Window(Settings):
     overlap: float = Field(0.25, ge=0, le=0.75)  # at least this share of a side
 
 
-class Cells(Settings):
-    labels: CellLabels
-    diameter_px: float = Field(ge=2, le=1000)
-
-
 class Card(Settings):
     format_version: int = FORMAT_VERSION
     retseg_version: str = __version__
     architecture: str = "custom"
     options: dict[str, Any] = {}
-    classes: tuple[ClassName, ...] = Field(min_length=1)
+    outputs: tuple[Output, ...] = Field(min_length=1)
     task: Task = "binary"
     preprocessing: str = "8-bit RGB at the working scale; all normalisation is inside the model"
     scaling: Scaling = Scaling()
     window: Window = Window()
     flips_up_to_px: int = Field(0, ge=0)  # a view no longer than this is averaged over its four mirror images
-    follow_vessels: bool = False  # arteries and veins share out the vessels preset's mask, one label to a vessel
-    cells: Cells | None = None  # touching ones are separated
+    steps: tuple[AnyStep, ...] = ()
     thresholds: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}  # 0.5 for a class that is not listed
-    least_peak: float = Field(0, ge=0, lt=1)  # a marked part that is nowhere this probable is dropped
     precision: str = "float32"
     training: dict[str, Any] = {}  # back end, device and budget
     scores: dict[str, dict[str, float]] = {}  # by "data set/split"
@@ -55,23 +51,37 @@ class Card(Settings):
     def _consistent(self) -> Self:
         if strangers := set(self.thresholds) - set(self.classes):
             raise ValueError(f"thresholds for {', '.join(sorted(strangers))}, which are not among the classes")
-        if self.follow_vessels and (self.task, set(self.classes)) != ("overlapping", {"arteries", "veins"}):
-            raise ValueError("follow_vessels needs the overlapping classes arteries and veins; set it to false")
-        if self.scaling.close_up_px and (self.task == "exclusive" or self.scaling.resize):
-            raise ValueError("close_up_px needs overlapping classes, such as disc = [1, 2] and cup = 2, and no resize")
-        if self.cells and self.task == "exclusive":
-            raise ValueError("cells cannot be exclusive classes")
+        if self.task == "exclusive" and self.planes != self.classes:
+            raise ValueError("exclusive classes cannot go with points, labels or scores")
+        for step in self.steps:
+            if misfit := step.misfit(self):
+                raise ValueError(f"the step {step.kind} {misfit}")
         return self
 
     @classmethod
     def from_json(cls, text: bytes, source: object) -> "Card":
         try:
-            version = json.loads(text)["format_version"]
-        except (ValueError, KeyError, TypeError, RecursionError):
+            version = (fields := json.loads(text))["format_version"]
+            fields = _from_version_1(fields) if version == 1 else fields
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise RetsegError(f"{source} does not hold a model card") from None
-        if version != FORMAT_VERSION:
+        if version not in (1, FORMAT_VERSION):
             raise RetsegError(f"{source} has card format {version}, and this retseg reads {FORMAT_VERSION}; upgrade it")
-        return cls.parse(text, source)
+        fields.pop("classes", None)
+        return cls.parse(fields, source)
+
+    @computed_field  # type: ignore[prop-decorator]  # It stands in card.json too, for a device's code.
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(one.name for one in self.outputs if isinstance(one, Mask))
+
+    @property
+    def planes(self) -> tuple[str, ...]:
+        """The channels of the network's tensor."""
+        return tuple(name for one in self.outputs for name in one.planes)
+
+    def step(self, kind: type[_Step]) -> _Step | None:
+        return next((step for step in self.steps if isinstance(step, kind)), None)
 
     def threshold(self, name: str) -> float:
         return self.thresholds.get(name, 0.5)
@@ -81,3 +91,20 @@ class Card(Settings):
 
     def save(self, path: Path) -> None:
         write_text(path, self.to_json())
+
+
+def masks_of(classes: Iterable[str]) -> tuple[Any, ...]:
+    return tuple({"kind": "mask", "name": name} for name in classes)
+
+
+def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It had only masks, and a field for each step."""
+    side_px, following = fields.get("scaling", {}).pop("close_up_px", None), fields.pop("follow_vessels", False)
+    least_peak, cells = fields.pop("least_peak", 0), fields.pop("cells", None)
+    steps = (
+        side_px and {"kind": "close-up", "side_px": side_px},
+        following and {"kind": "follow-vessels"},
+        least_peak and {"kind": "drop-faint-parts", "least_peak": least_peak},
+        cells and {"kind": "separate-cells"} | cells,
+    )
+    return fields | {"format_version": 2, "outputs": masks_of(fields["classes"]), "steps": list(filter(None, steps))}

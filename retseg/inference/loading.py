@@ -46,13 +46,8 @@ def load(model: ModelName = "vessels", *, threads: int | None = None) -> Segment
 
 
 def with_steps(predict: Predict, card: Card, threads: int | None = None) -> Segmenter:
-    """A network together with the steps that its card puts after it."""
-    if card.scaling.close_up_px:
-        from retseg.inference.disc import DiscSegmenter
-
-        return DiscSegmenter(predict, card)
-    if card.follow_vessels:
-        from retseg.inference.trees import TreeSegmenter
-
-        return TreeSegmenter(predict, card, load("vessels", threads=threads))
-    return Segmenter(predict, card)
+    """A network together with the presets that its steps need."""
+    suppliers = [load(preset, threads=threads) for step in card.steps for preset in step.needs.values()]
+    # A photo that trained any of the networks would score too well.
+    seen = sorted({*card.trained_on, *(photo for one in suppliers for photo in one.card.trained_on)})
+    return Segmenter(predict, card.but(trained_on=seen) if suppliers else card, suppliers)

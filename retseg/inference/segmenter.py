@@ -1,115 +1,92 @@
-"""From a photo to masks at its own size."""
+"""The first part of a photo's way: from its pixels, through networks and their steps, to findings."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
-from PIL import Image
 
+from retseg._support.errors import RetsegError
 from retseg.anatomy import foreground
-from retseg.images.cells import marked_rows, number, separate, spread
-from retseg.images.field import Field
-from retseg.images.frame import Frame, Scaling, Scene
-from retseg.images.overlay import overlay
+from retseg.images.frame import Frame, Scaling, read_for, shrink_mask
 from retseg.images.reading import PhotoSource
 from retseg.inference.card import Card
+from retseg.inference.findings import Findings, Planes
+from retseg.inference.outputs import Mask
+from retseg.inference.steps.base import Draft
 from retseg.inference.tiling import Predict, predict_tiled
 
-
-class Planes(Mapping[str, np.ndarray]):
-    """Arrays that are made when asked for: at a large photo's size, all of them at once take gigabytes."""
-
-    def __init__(self, makers: dict[str, Callable[[], np.ndarray]]) -> None:
-        self.makers = makers
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self.makers[name]()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.makers)
-
-    def __len__(self) -> int:
-        return len(self.makers)
-
-
-@dataclass(frozen=True, repr=False)
-class Result:
-    """(H, W) arrays by class name: boolean `masks` and float32 `probabilities`, both zero outside the `field`."""
-
-    preview: Image.Image  # the photo; a large JPEG at reduced size
-    field: Field
-    masks: dict[str, np.ndarray]
-    probabilities: Planes
-
-    @property
-    def mask(self) -> np.ndarray:
-        """Pixels of any class."""
-        return np.logical_or.reduce(list(self.masks.values()))
-
-    def overlay(self) -> Image.Image:
-        return overlay(self.preview, self.masks, self.field)
-
-    def __repr__(self) -> str:
-        return f"Result({self.field.size[0]}×{self.field.size[1]}: {', '.join(self.masks)})"
+_HUGE_PX = 20_000_000  # Above this, masks are kept at the reduced picture's size until they are asked for.
 
 
 class Segmenter:
-    """Call it with a path, an array or a Pillow image."""
+    """A network with its card. Call it with a path, an array or a Pillow image."""
 
-    def __init__(self, predict: Predict, card: Card) -> None:
-        self.predict, self.card = predict, card
+    def __init__(self, predict: Predict, card: Card, suppliers: Sequence["Segmenter"] = ()) -> None:
+        """`suppliers` find the classes that the card's steps need, unless another model has."""
+        self.predict, self.card, self.suppliers = predict, card, suppliers
         self.names = foreground(card.classes, card.task)
 
-    def __call__(self, source: PhotoSource | Scene) -> Result:
-        scene = Scene.of(source)
-        if self not in scene.results:
-            scene.results[self] = self._segment(scene)
-        return scene.results[self]
+    def __call__(self, source: PhotoSource) -> Findings:
+        return find(source, [self])
 
-    def _segment(self, scene: Scene) -> Result:
-        frame = Frame.read(scene, self.card.scaling)
-        probabilities = self._restored(frame, self.predict_view(frame.view()))
-        return Result(frame.photo, frame.field, self.decide(probabilities), probabilities)
+    def add_to(self, earlier: Findings) -> Findings:
+        given = earlier
+        for supplier in (one for one in self.suppliers if not set(one.names) <= set(earlier.masks)):
+            given = supplier.add_to(given)
+        frame = Frame.of(earlier.photo, self.card.scaling)
+        draft = self.draft(frame, self.predict_view(frame.view()))
+        values = {one.name: one.read(draft.planes, frame) for one in self.card.outputs if not isinstance(one, Mask)}
+        for step in self.card.steps:
+            draft = step(draft, self, given)
+        return earlier | Findings(earlier.photo, Planes(draft.masks.items()), draft.probabilities, values)
 
-    def _restored(self, frame: Frame, predicted: np.ndarray) -> Planes:
-        planes = dict(zip(self.card.classes, np.moveaxis(predicted, 2, 0), strict=True))
-        return Planes({name: partial(frame.restore, planes[name]) for name in self.names})
+    def predict_view(self, view: np.ndarray) -> dict[str, np.ndarray]:
+        """From (h, w, 3) bytes at working scale to the card's planes of (h, w) probabilities."""
+        tiled = partial(predict_tiled, self.predict, window=self.card.window, mirror=not self.card.scaling.fundus)
+        flips = (1, -1) if max(view.shape[:2]) <= self.card.flips_up_to_px else (1,)
+        mirrored = [tiled(view[::down, ::across])[::down, ::across] for down in flips for across in flips]
+        predicted = np.mean(mirrored, axis=0) if len(mirrored) > 1 else mirrored[0]
+        return dict(zip(self.card.planes, np.moveaxis(predicted, 2, 0), strict=True))
 
-    def decide(self, probabilities: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def draft(self, frame: Frame, planes: Mapping[str, np.ndarray]) -> Draft:
+        probabilities = Planes.made_by(lambda name: frame.restore(planes[name]), self.names)
+        return Draft(frame, planes, probabilities, self.decide(probabilities))
+
+    def decide(self, probabilities: Mapping[str, np.ndarray]) -> Planes:
         """Masks from the probabilities of all classes but an exclusive task's background."""
         if self.card.task != "exclusive":
-            return {name: self._mask(name, probabilities[name]) for name in self.names}
-        planes = [probabilities[name] for name in self.names]
-        winner = np.stack([1 - np.add.reduce(planes), *planes]).argmax(axis=0)
-        return {name: winner == index for index, name in enumerate(self.names, 1)}
+            return Planes.made_by(lambda name: probabilities[name] > self.card.threshold(name), self.names)
 
-    def _mask(self, name: str, probabilities: np.ndarray) -> np.ndarray:
-        mask, cells = probabilities > self.card.threshold(name), self.card.cells
-        if self.card.least_peak and mask.any():
-            rows = marked_rows(mask)
-            parts = number(mask[rows])[0][mask[rows]]
-            mask[mask] = np.isin(parts, parts[probabilities[mask] > self.card.least_peak])
-        if cells is None:
-            return mask
-        if cells.labels == "dots":
-            return separate(mask, cells.diameter_px, probabilities)
-        # The threshold is the one that counts best. The cells' size must not depend on it.
-        return spread(separate(mask, cells.diameter_px), mask | (probabilities > 0.5), probabilities, cells.diameter_px)
+        @cache
+        def winner() -> np.ndarray:
+            planes = [probabilities[name] for name in self.names]
+            return np.stack([1 - np.add.reduce(planes), *planes]).argmax(axis=0)
+
+        return Planes.made_by(lambda name: winner() == self.card.classes.index(name), self.names)
 
     def bare(self) -> "Segmenter":
         """The network alone, without the steps that its card adds."""
-        scaling = self.card.scaling.but(close_up_px=None)
-        return Segmenter(self.predict, self.card.but(scaling=scaling, follow_vessels=False, cells=None, least_peak=0))
+        return Segmenter(self.predict, self.card.but(steps=())) if self.card.steps else self
 
     def as_device(self) -> "Segmenter":
         """As a camera runs the file: the whole frame resized to its input, in one pass."""
         whole = Scaling(fundus=False, resize=self.card.window.size)
-        return Segmenter(self.predict, self.bare().card.but(scaling=whole, flips_up_to_px=0))
+        return Segmenter(self.predict, self.card.but(steps=(), scaling=whole, flips_up_to_px=0))
 
-    def predict_view(self, view: np.ndarray) -> np.ndarray:
-        """(h, w, 3) bytes at working scale to (h, w, classes) probabilities."""
-        tiled = partial(predict_tiled, self.predict, window=self.card.window, mirror=not self.card.scaling.fundus)
-        if max(view.shape[:2]) > self.card.flips_up_to_px:
-            return tiled(view)
-        return np.mean([tiled(view[::down, ::across])[::down, ::across] for down in (1, -1) for across in (1, -1)], 0)
+
+def find(source: PhotoSource, models: Sequence[Segmenter], own: Mapping[str, np.ndarray] | None = None) -> Findings:
+    """What all the models find. A user's `own` masks stand in for theirs, and later models' steps follow them."""
+    photo = read_for(source, [one.card.scaling for model in models for one in (model, *model.suppliers)])
+    own, (width, height) = own or {}, photo.field.size
+    huge = width * height > _HUGE_PX and photo.reduction > 1
+    found, given = Findings(photo.as_decoded() if huge else photo), {}
+    for name, mask in own.items():
+        if mask.shape != (height, width):
+            raise RetsegError(f"its {name} mask is {mask.shape[1]}x{len(mask)}, but its photo is {width}x{height}")
+        given[name] = shrink_mask(mask * np.uint8(255), found.field.size) > 127 if huge else mask
+    for model in sorted(models, key=lambda model: len(model.suppliers)):
+        found = model.add_to(found)
+        found.masks.update({name: given[name] for name in model.names if name in given})
+    found = replace(found, masks=Planes({name: found.masks[name] for model in models for name in model.names}))
+    return found.enlarged(photo) | Findings(photo, Planes(own)) if huge else found

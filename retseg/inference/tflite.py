@@ -58,7 +58,7 @@ class LiteRunner:
         except (ValueError, RuntimeError) as error:
             raise RetsegError(f"LiteRT cannot run this model: {error}") from None
         shapes = tuple(given["shape"]), tuple(taken["shape"])
-        if shapes != ((1, *card.window.size, 3), (1, *card.window.size, len(card.classes))):
+        if shapes != ((1, *card.window.size, 3), (1, *card.window.size, len(card.planes))):
             raise RetsegError("the model's input and output do not match its card")
         self._input, self._output = given["index"], taken["index"]
         self._idle: SimpleQueue[Interpreter] = SimpleQueue()

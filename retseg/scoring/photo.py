@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from retseg._support.errors import RetsegError
-from retseg.anatomy import Task
+from retseg.anatomy import ARTERIES, VEINS, Task
 from retseg.datasets import Sample, Scheme
 from retseg.images.cells import number, separate
 from retseg.images.field import find_field
@@ -73,8 +73,8 @@ def read_truth(sample: Sample, scheme: Scheme, photo: Image.Image) -> Truth:
         field = read_label(sample.field, sample.label_turn).foreground()
     elif scheme.fundus:
         field = find_field(photo).mask()
-    if {"arteries", "veins"} <= set(scheme.names):  # Published scores leave crossings out.
-        ignored |= planes[scheme.names.index("arteries")] & planes[scheme.names.index("veins")]
+    if {ARTERIES, VEINS} <= set(scheme.names):  # Published scores leave crossings out.
+        ignored |= planes[scheme.names.index(ARTERIES)] & planes[scheme.names.index(VEINS)]
     cells = tuple(_true_count(plane, sample, scheme) for plane in planes)
     return Truth(scheme.names, scheme.task, planes, ignored, field, cells)
 

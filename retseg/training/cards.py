@@ -4,7 +4,7 @@ from typing import Any
 
 from retseg.datasets import Dataset
 from retseg.images.frame import Scaling
-from retseg.inference.card import Card, Window
+from retseg.inference.card import Card, Window, masks_of
 from retseg.training.experiment import Patches
 
 
@@ -19,11 +19,12 @@ def card_for(data: Dataset, *, size: int | tuple[int, int] = 128, parent: Card |
             parent.credits + credits,
         )
     known = {
-        "classes": data.scheme.names,
+        "outputs": masks_of(data.scheme.names),
         "task": data.scheme.task,
         "scaling": Scaling(fundus=bool(data.scheme.fundus)),
         "window": Window(size=Patches.parse({"size": size}, "the card").size),
-        "cells": (data.scheme.cells and {"labels": data.scheme.cells, "diameter_px": data.scheme.cell_px}) or None,
+        "steps": [{"kind": "separate-cells", "labels": data.scheme.cells, "diameter_px": data.scheme.cell_px}]
+        * bool(data.scheme.cells),
         "trained_on": sorted(set(trained)),
         "validated_on": sorted(set(validated)),
         "credits": tuple(dict.fromkeys(credits)),

@@ -11,6 +11,7 @@ from retseg._support.settings import Settings, merged, read_toml
 from retseg.images.frame import Scaling, Side
 from retseg.inference.card import Window
 from retseg.inference.loading import read_card
+from retseg.inference.steps import CloseUp, FollowVessels
 from retseg.models.architectures import ARCHITECTURES, architecture
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -41,6 +42,10 @@ class Patches(Settings):
     reflections: Share = 0  # given a round, bright reflection that could pass for a disc
 
 
+class TrainingScaling(Scaling):
+    close_up_px: Side | None = None
+
+
 class Optimiser(Settings):
     name: Literal["muon", "adam"] = "muon"
     learning_rate: float = Field(5e-3, gt=0)
@@ -60,7 +65,7 @@ class Experiment(Settings):
     loss: str = "cross-entropy+dice"
     optimiser: Optimiser = Optimiser()
     patches: Patches = Patches()
-    scaling: Scaling = Scaling()
+    scaling: TrainingScaling = TrainingScaling()
     window: Window | None = None  # by default the patch
     flips_up_to_px: int = Field(0, ge=0)  # as on the card
     follow_vessels: bool = False  # likewise
@@ -111,7 +116,9 @@ def _fine_tuning(start: str, recipe: Experiment) -> dict[str, Any]:
     card = read_card(start)
     if card.architecture != recipe.model:
         raise RetsegError(f"{start} is a {card.architecture} network, so it cannot start {recipe.model}")
-    changes: dict[str, Any] = card.model_dump(include={"options", "scaling", "flips_up_to_px", "follow_vessels"})
+    changes: dict[str, Any] = card.model_dump(include={"options", "scaling", "flips_up_to_px"})
+    changes["follow_vessels"] = bool(card.step(FollowVessels))
+    changes["scaling"]["close_up_px"] = (close_up := card.step(CloseUp)) and close_up.side_px
     changes |= {"steps": recipe.steps // 4, "optimiser": {"learning_rate": recipe.optimiser.learning_rate / 4}}
     changes["patches"] = {name: value for name, value in card.training.get("patches", {}).items() if name in INHERITED}
     if architecture(recipe.model).pools:

@@ -38,8 +38,8 @@ class PatchSampler:
         self.frames, self.close_ups = [], []
         if settings.frames and self.fundus:
             self.frames = _by_source(store(data, Scaling(fundus=False), small_frame))
-        if scaling.close_up_px:
-            views = partial(close_ups, px=scaling.close_up_px, rng=np.random.default_rng(seed))
+        if side_px := getattr(scaling, "close_up_px", None):
+            views = partial(close_ups, px=side_px, rng=np.random.default_rng(seed))
             self.close_ups = _by_source(store(data, scaling, views))
         self.mistakes = []
         if settings.mistakes:
@@ -136,7 +136,7 @@ class PatchSampler:
 def _false_spots(photo: Stored, model: Segmenter) -> np.ndarray:
     """(N, 2): the middle of each patch that the model marks and the labels do not."""
     labels = photo.pixels[..., 3:-1]
-    marked = model.predict_view(photo.pixels[..., :3])[..., -labels.shape[2] :] > _SUSPECTED
+    marked = np.dstack(list(model.predict_view(photo.pixels[..., :3]).values()))[..., -labels.shape[2] :] > _SUSPECTED
     labelled = np.atleast_3d(cv2.dilate(labels.max(axis=2), np.ones((9, 9)))) > 0
     false: np.ndarray = np.max(marked & ~labelled, axis=2).astype(np.uint8)
     return cv2.connectedComponentsWithStats(false)[3][1:, ::-1].astype(int)

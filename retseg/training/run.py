@@ -12,6 +12,7 @@ from retseg.datasets import Dataset
 from retseg.export.tflite import export_tflite
 from retseg.inference.card import Card
 from retseg.inference.loading import load
+from retseg.inference.steps import CloseUp, FollowVessels, SeparateCells
 from retseg.training.building import default_options, loss_for, network
 from retseg.training.callbacks import Checkpoint, History, Progress, best_epoch
 from retseg.training.cards import card_for
@@ -63,7 +64,7 @@ def _finish(experiment: Experiment, data: Dataset, folder: RunFolder, card: Card
     card = card.but(training=training, scores={} if experiment.train_on_val else {f"{data.name}/val": scores})
     with precision("float32"):
         model = rebuild(card, folder.model)
-        if card.cells:
+        if card.step(SeparateCells):
             card = card.but(thresholds=counting_thresholds(model, data, card))
         card.save(folder.card)
         export_tflite(model, card, folder.tflite, photos=[data.val[0].photo])
@@ -84,8 +85,13 @@ def _starting_point(experiment: Experiment, data: Dataset) -> tuple[keras.Model,
         name: value for name, value in (default_options(experiment.model) | options).items() if name != "weights"
     }
     fields: dict[str, Any] = {"architecture": experiment.model, "options": options}
-    fields |= experiment.model_dump(include={"flips_up_to_px", "follow_vessels"})
-    fields["scaling"] = experiment.scaling.but(fundus=bool(data.scheme.fundus) and experiment.scaling.fundus)
+    fields |= experiment.model_dump(include={"flips_up_to_px"})
+    if side_px := experiment.scaling.close_up_px:
+        fields["steps"] = [CloseUp(side_px=side_px)]
+    if experiment.follow_vessels:
+        fields["steps"] = [FollowVessels()]
+    fields["scaling"] = experiment.scaling.model_dump(exclude={"close_up_px"})
+    fields["scaling"]["fundus"] &= bool(data.scheme.fundus)
     if experiment.window:
         fields["window"] = experiment.window
     return model, card_for(data, size=experiment.patches.size, parent=parent, **fields)
@@ -107,7 +113,9 @@ def _fit(
         say(f"Resuming after step {starts[done]:,}.")
         checkpoint.restore("model", model.variables)
     parent = load(experiment.start_from) if experiment.start_from and experiment.patches.mistakes else None
-    sampler = PatchSampler(data, experiment.patches, card.scaling, experiment.seed, parent)
+    sampler = PatchSampler(
+        data, experiment.patches, experiment.scaling.but(fundus=card.scaling.fundus), experiment.seed, parent
+    )
     validation = PhotoValidation(data, card)
     with Bar("training", experiment.steps, starts[done]) as bar:
         for epoch in range(done, len(ends)):

@@ -28,7 +28,7 @@ def open_keras(name: ModelName, options: dict[str, Any] | None = None) -> tuple[
 
 
 def rebuild(card: Card, weights: Path) -> keras.Model:
-    model = network(card.architecture, len(card.classes), card.options | {"weights": "random"})
+    model = network(card.architecture, len(card.planes), card.options | {"weights": "random"})
     try:
         model.load_weights(weights)
     except Exception:  # zipfile, h5py and Keras each have their own.

@@ -30,7 +30,7 @@ def store(data: Dataset, scaling: Scaling, views: Views = lambda frame, _: [fram
     names, layouts = data.scheme.names[data.scheme.task == "exclusive" :], []
     with tempfile.TemporaryFile() as file:  # The mapping outlives the file, and a killed run leaves nothing behind.
         for sample in data.train:
-            whole, unknown = Frame.read(sample.photo, scaling), ~np.isin(names, data.scheme_of(sample).names)
+            whole, unknown = Frame.of_file(sample.photo, scaling), ~np.isin(names, data.scheme_of(sample).names)
             planes, ignored = _targets(data, sample, names, whole.field.size)
             for frame in views(whole, planes):
                 covers = [frame.field.clear_surround(frame.coverage(plane)) for plane in planes]

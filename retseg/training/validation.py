@@ -11,7 +11,6 @@ from retseg.export.serving import keras_predict
 from retseg.images.reading import read_photo
 from retseg.inference.card import Card
 from retseg.inference.loading import with_steps
-from retseg.inference.segmenter import Segmenter
 from retseg.scoring.counts import mean_defined, scores
 from retseg.scoring.photo import read_truth
 
@@ -54,9 +53,8 @@ def counting_thresholds(model: keras.Model, data: Dataset, card: Card) -> dict[s
     deciders = [with_steps(predict, card.but(thresholds=dict.fromkeys(card.classes, level))) for level in _THRESHOLDS]
     for sample in data.val:
         truth = read_truth(sample, data.scheme_of(sample), read_photo(sample.photo))
-        probabilities = dict(Segmenter(predict, card)(sample.photo).probabilities)
         columns = [card.classes.index(name) for name in truth.classes]
         for row, decider in enumerate(deciders):
-            counts = truth.count(decider.decide(probabilities), {}, "image")
+            counts = truth.count(decider(sample.photo).masks, {}, "image")
             errors[row, columns] += np.nan_to_num(scores(counts)["count_error"])
     return {name: _THRESHOLDS[row] for name, row in zip(card.classes, errors.argmin(axis=0), strict=True)}

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from retseg.images.field import find_field
-from retseg.images.frame import CLOSE_UP_DIAMETERS, Frame, Scaling
+from retseg.images.frame import Frame, Scaling
+from retseg.inference.steps.close_up import CLOSE_UP_DIAMETERS
 
 _FRAME_FIELD_PX = 480
 _CLOSE_UPS, _DECOYS = 10, 6
@@ -15,7 +16,9 @@ _CLOSE_UPS, _DECOYS = 10, 6
 def small_frame(frame: Frame, _: np.ndarray) -> list[Frame]:
     """The whole photo with its surround, as the small frame of a handheld camera."""
     return [
-        Frame.read(frame.photo, Scaling(fundus=False, zoom=min(1, _FRAME_FIELD_PX / find_field(frame.photo).diameter)))
+        Frame.of_file(
+            frame.picture, Scaling(fundus=False, zoom=min(1, _FRAME_FIELD_PX / find_field(frame.picture).diameter))
+        )
     ]
 
 

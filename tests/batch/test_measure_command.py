@@ -25,7 +25,10 @@ def test_a_real_photo_gets_every_measure_and_each_column_a_meaning(cli, eye):
 
 
 def test_a_photo_with_no_disc_has_a_reason_for_each_empty_cell(cli, eye):
-    save(Path("macula.png"), eye.crop((500, 300, 1200, 1000)))
+    save(
+        Path("macula.png"),
+        np.asarray(eye)[200:1200, 400:1400] * (np.hypot(*np.indices((1000, 1000)) - 500) < 500)[..., None],
+    )
     assert cli("measure", "macula.png", "--out", "out", "--model", "vessels,artery-vein,disc").status == 0
     (row,) = read_rows(Path("out/results.csv"))
     assert (row["avr"], row["vessel_density_zone_b"], row["status"]) == ("", "", "flagged")

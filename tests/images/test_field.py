@@ -36,7 +36,7 @@ def test_a_blank_photo_is_refused(level):
 
 
 def test_a_label_comes_back_from_working_scale_in_its_place(fundus):
-    frame = Frame.read(fundus.photo, Scaling(field_px=(800, 900)))
+    frame = Frame.of_file(fundus.photo, Scaling(field_px=(800, 900)))
     assert max(frame.size) == pytest.approx(800, abs=8)
     assert dice(frame.restore(frame.coverage(fundus.mask) / 255) > 0.5, fundus.mask) > 0.99
 
@@ -61,7 +61,7 @@ def test_a_large_jpeg_is_decoded_reduced_and_lines_up(
     ImageDraw.Draw(photo).ellipse((400, 500, 470, 570), "white")
     pixels = np.pad(np.asarray(photo), ((0, 0), (border, border), (0, 0)))
     path, scaling = save(tmp_path / "a.jpg", pixels, exif=exif, quality=95), Scaling(field_px=(64, 280))
-    reduced, whole = Frame.read(path, scaling), Frame.read(Image.open(path), scaling)
+    reduced, whole = Frame.of_file(path, scaling), Frame.read(Image.open(path), scaling)
     assert (reduced.reduction, whole.reduction, reduced.field.size) == (reduction, 1, whole.field.size)
     ours, theirs = (
         np.argwhere(frame.restore(frame.view()[..., 2] / 255) > 0.6).mean(axis=0) for frame in (reduced, whole)
@@ -73,6 +73,6 @@ def test_a_large_jpeg_is_decoded_reduced_and_lines_up(
 def test_thin_lines_survive_when_only_one_axis_shrinks(shape):
     lines = np.zeros(shape, bool)
     lines[(slice(None),) * int(np.argmax(shape)) + (slice(3, None, 13),)] = True
-    frame = Frame.read(lines * np.uint8(255), Scaling(fundus=False, resize=(64, 64)))
+    frame = Frame.of_file(lines * np.uint8(255), Scaling(fundus=False, resize=(64, 64)))
     for shrunk in (frame.coverage(lines), frame.view()):
         assert shrunk.mean() / 255 == pytest.approx(lines.mean(), rel=0.03)

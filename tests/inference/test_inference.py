@@ -10,7 +10,7 @@ from support import dice, save
 
 import retseg
 from retseg.images.frame import Scaling
-from retseg.inference.card import Card, Window
+from retseg.inference.card import Card, Window, masks_of
 from retseg.inference.loading import locate
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.tiling import predict_tiled
@@ -63,7 +63,9 @@ def test_the_card_credits_the_data(vessels):
 
 def test_exclusive_classes_compete_and_overlapping_ones_have_thresholds():
     def masks(**fields):
-        card = Card(classes=("a", "b", "c"), scaling=Scaling(fundus=False), window=Window(size=(8, 8)), **fields)
+        card = Card(
+            outputs=masks_of(("a", "b", "c")), scaling=Scaling(fundus=False), window=Window(size=(8, 8)), **fields
+        )
         result = Segmenter(lambda batch: batch / 255, card)(np.full((5, 5, 3), (50, 140, 180), np.uint8))
         return {name: mask.all() for name, mask in result.masks.items()}
 
@@ -86,7 +88,7 @@ def test_a_wrong_name_lists_the_presets_and_a_later_card_asks_for_an_upgrade():
     with pytest.raises(retseg.RetsegError, match=r"preset \(vessels"):
         retseg.load("vesels")
     with pytest.raises(retseg.RetsegError, match="upgrade"):
-        Card.from_json(json.dumps({"format_version": 2}).encode(), "card")
+        Card.from_json(json.dumps({"format_version": 3}).encode(), "card")
 
 
 def test_flips_make_any_model_symmetric():
@@ -95,7 +97,9 @@ def test_flips_make_any_model_symmetric():
 
     photo = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
     for limit in (7, 8):
-        card = Card(classes=("a",), scaling=Scaling(fundus=False), window=Window(size=(8, 8)), flips_up_to_px=limit)
+        card = Card(
+            outputs=masks_of(("a",)), scaling=Scaling(fundus=False), window=Window(size=(8, 8)), flips_up_to_px=limit
+        )
         plain, turned = (Segmenter(lopsided, card)(one).probabilities["a"] for one in (photo, photo[::-1]))
         assert np.allclose(plain, turned[::-1]) == (limit == 8)
 
@@ -109,10 +113,3 @@ def test_threads_share_a_model(fundus):
 
 def test_the_preset_is_small():
     assert locate("vessels").stat().st_size <= 500_000
-
-
-def test_a_part_that_is_nowhere_sure_is_dropped():
-    probabilities = {"spots": np.array([[0.6, 0.95, 0.1, 0.8, 0.8]])}
-    segmenter = Segmenter(None, Card(classes=("spots",), least_peak=0.9))
-    assert segmenter.decide(probabilities)["spots"].tolist() == [[True, True, False, False, False]]
-    assert segmenter.bare().decide(probabilities)["spots"].sum() == 4

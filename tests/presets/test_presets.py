@@ -5,8 +5,8 @@ from support import dice, files, read_mask, save
 
 import retseg
 from retseg.datasets import artefacts
-from retseg.images import frame
-from retseg.inference.trees import share_out
+from retseg.images import photo
+from retseg.inference.steps.vessel_votes import share_out
 from retseg.presets import PRESETS, preset_folder
 from retseg.training.saved import open_keras
 
@@ -22,8 +22,8 @@ def test_each_is_small_credited_and_has_its_keras_weights(name):
 
 
 def test_several_models_read_the_photo_once_and_give_what_each_would_alone(cli, eye, tmp_path, monkeypatch):
-    path, readings, read = save(tmp_path / "a.jpg", eye.resize((900, 900))), [], frame.read_reduced
-    monkeypatch.setattr(frame, "read_reduced", lambda *arguments: readings.append(1) or read(*arguments))
+    path, readings, read = save(tmp_path / "a.jpg", eye.resize((900, 900))), [], photo.read_reduced
+    monkeypatch.setattr(photo, "read_reduced", lambda *arguments: readings.append(1) or read(*arguments))
     assert cli("segment", path, "--out", "out", *(word for name in PRESETS for word in ("--model", name))).status == 0
     assert len(readings) == 1
     masks = {name.split("/")[0]: read_mask(f"out/{name}") for name in files("out") if name.endswith(".png")}

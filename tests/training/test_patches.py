@@ -6,9 +6,9 @@ from support import save, write_discs, write_sections
 import retseg
 from retseg.datasets import combine
 from retseg.images.frame import Scaling
-from retseg.inference.card import Card
+from retseg.inference.card import Card, masks_of
 from retseg.inference.segmenter import Segmenter
-from retseg.training.experiment import Patches
+from retseg.training.experiment import Patches, TrainingScaling
 from retseg.training.geometry import cut
 from retseg.training.looks import paste
 from retseg.training.pipeline import PatchSampler
@@ -96,7 +96,7 @@ def test_a_class_that_one_set_lacks_is_unknown_there_not_absent(tmp_path):
     only = write_discs(tmp_path / "only", range(3, 6), cup=False)
     data = combine([retseg.read_dataset(only), retseg.read_dataset(both)])
     assert data.scheme.names == ("disc", "cup")
-    scaling = Scaling(field_px=(96, 96), close_up_px=48)
+    scaling = TrainingScaling(field_px=(96, 96), close_up_px=48)
     _, targets = PatchSampler(data, Patches(size=48, batch=60, haloes=0.5, reflections=0.5, bright=0.5), scaling).batch(
         0
     )
@@ -112,7 +112,9 @@ def test_patches_are_drawn_to_what_the_first_model_marks_falsely(data):
         pixels[150:156, 93:99] = 255
         save(path, pixels)
         save(data / "masks" / path.name, np.pad(np.ones((40, 40), bool), ((40, 112), (76, 76))))
-    parent = Segmenter(lambda batch: (batch[..., 2:] == 255).astype(np.float32), Card(classes=("foreground",)))
+    parent = Segmenter(
+        lambda batch: (batch[..., 2:] == 255).astype(np.float32), Card(outputs=masks_of(("foreground",)))
+    )
     settings = Patches(size=24, batch=20, mistakes=1, colour=0, warp=0)
     photos, _ = PatchSampler(retseg.read_dataset(data), settings, Scaling(field_px=(64, 512)), parent=parent).batch(0)
     assert (photos[..., 2].max(axis=(1, 2)) > 0.99).all()

@@ -167,7 +167,7 @@ def test_a_wrong_setting_is_named_and_leaves_nothing(cli, generated, arguments, 
 def test_fine_tuning_needs_no_architecture_and_keeps_handheld_frames(cli, generated):
     preset = retseg.load("vessels").card
     experiment = read_experiment(None, {"start_from": "vessels"})
-    assert (experiment.model, experiment.scaling) == (preset.architecture, preset.scaling)
+    assert (experiment.model, experiment.scaling.field_px) == (preset.architecture, preset.scaling.field_px)
     assert experiment.patches.frames == preset.training["patches"]["frames"] > 0
     assert "--from" in cli("train", "--data", generated, "--out", "run").err
 

@@ -12,11 +12,11 @@ from PIL import Image, ImageColor
 
 from retseg._support.files import replacing, write_table, write_text
 from retseg._support.hashes import digest
-from retseg.analysis.measuring import dictionary
 from retseg.analysis.models import Models
+from retseg.analysis.row import dictionary
 from retseg.batch.record import Journal, Record
 from retseg.images.overlay import colours_for, drawn, preview
-from retseg.inference.segmenter import Result
+from retseg.inference.findings import Findings
 from retseg.measures.sections import CELL_TABLES, PROFILES
 from retseg.measures.sheet import Sheet
 
@@ -32,9 +32,9 @@ def layers_file(output: str) -> str:
     return f"{_PICTURES}/{key[:2]}/{key[2:]}.js"
 
 
-def write_layers(out: Path, output: str, result: Result, sheet: Sheet) -> None:
+def write_layers(out: Path, output: str, result: Findings, sheet: Sheet) -> None:
     """As a script, which is all that a page opened from disk may load."""
-    picture, colours = preview(result.preview, result.field), colours_for(result.masks)
+    picture, colours = preview(result.photo.picture, result.field), colours_for(result.masks)
     masks = {}
     for name, mask in result.masks.items():
         if mask.any():

@@ -1,8 +1,5 @@
-"""Share the vessel mask out between arteries and veins, so that a vessel keeps one label along its length."""
+"""Smooth a network's votes for artery or vein along the vessels' graph."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from itertools import combinations
 
 import cv2
@@ -10,10 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from retseg.images.frame import Frame, Scene, resize
-from retseg.inference.card import Card
-from retseg.inference.segmenter import Planes, Result, Segmenter
-from retseg.inference.tiling import Predict
+from retseg.anatomy import ARTERIES, VEINS
 from retseg.measures.skeleton import Arm, Branch, junctions, trace
 
 _PIECE_PX = 12  # A branch is cut into pieces, since an artery and a vein that touch can thin to one line.
@@ -22,37 +16,6 @@ _ALONG, _ONWARD, _SIDEWAYS = 400.0, 150.0, 40.0
 _OWN_SHARE = 0.4  # of a pixel's vote; it tells the two sides apart where an artery and a vein run together
 # Where both kinds are this probable, a pixel is both. Away from a crossing that mostly means doubt.
 _BOTH_AT_A_CROSSING, _BOTH_ELSEWHERE = 0.4, 0.75
-
-
-class TreeSegmenter(Segmenter):
-    """Arteries and veins together are exactly the mask of `vessels`. A crossing belongs to both."""
-
-    def __init__(self, predict: Predict, card: Card, vessels: Segmenter) -> None:
-        # A photo that trained either network would score too well.
-        super().__init__(predict, card.but(trained_on=sorted({*card.trained_on, *vessels.card.trained_on})))
-        self.vessels = vessels
-
-    def decide(self, probabilities: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """For probabilities that were resized, and so no longer go with the vessel mask."""
-        arteries, veins = probabilities["arteries"], probabilities["veins"]
-        vessels, mostly = arteries + veins > 0.5, arteries >= veins
-        return {"arteries": vessels & mostly | (arteries > 0.5), "veins": vessels & ~mostly | (veins > 0.5)}
-
-    def _segment(self, scene: Scene) -> Result:
-        found, frame = self.vessels(scene), Frame.read(scene, self.card.scaling)
-        predicted = dict(zip(self.card.classes, np.moveaxis(self.predict_view(frame.view()), 2, 0), strict=True))
-        vessels = found.masks["vessels"]
-        shares = share_out(frame.coverage(vessels) > 100, predicted["arteries"], predicted["veins"])
-        masks = {name: np.zeros_like(vessels) for name in shares}
-        for name, share in shares.items():
-            enlarged = resize(share, frame.field.box_size) >= 0.5
-            masks[name][frame.field.window] = enlarged & vessels[frame.field.window]
-        masks["veins"] |= vessels & ~masks["arteries"]
-
-        def probabilities(name: str) -> np.ndarray:
-            return frame.restore(shares[name]) * found.probabilities["vessels"]
-
-        return replace(found, masks=masks, probabilities=Planes({name: partial(probabilities, name) for name in masks}))
 
 
 def share_out(vessels: np.ndarray, arteries: np.ndarray, veins: np.ndarray) -> dict[str, np.ndarray]:
@@ -71,7 +34,7 @@ def share_out(vessels: np.ndarray, arteries: np.ndarray, veins: np.ndarray) -> d
         votes = _OWN_SHARE * votes + _smoothed(piece_of[vessels], votes[vessels], links)[piece_of]
     artery = (1 / (1 + np.exp(-4 * votes))).astype(np.float32)
     both = np.minimum(arteries, veins) * 0.5 / needed
-    return {"arteries": np.maximum(artery, both).clip(0, 1), "veins": np.maximum(1 - artery, both).clip(0, 1)}
+    return {ARTERIES: np.maximum(artery, both).clip(0, 1), VEINS: np.maximum(1 - artery, both).clip(0, 1)}
 
 
 def _pieces(branches: list[Branch], shape: tuple[int, ...]) -> tuple[np.ndarray, sparse.coo_array]:

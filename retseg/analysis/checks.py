@@ -1,0 +1,100 @@
+"""Reasons to look at a fundus photo before trusting its masks, and the classes that are then not measured."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from retseg.analysis.quality import Looks, looks_of
+from retseg.anatomy import ARTERIES, DISC, VEINS, VESSELS, structure
+from retseg.images.field import Field
+from retseg.images.frame import shrink_mask
+from retseg.inference.findings import Findings
+
+_SMALLEST_FIELD_PX = 200
+_VESSEL_SHARE = (0.035, 0.3)  # of the field; observers mark about 0.06 to 0.18
+_TREE_PX = 256  # across the field
+_WIDEST_DISC = 0.25  # of an ordinary field
+_LONGEST_CROSSING = 0.08  # likewise
+
+
+@dataclass(frozen=True)
+class Doubt:
+    flag: str  # Without one, the photo stays ok.
+    withheld: Collection[str] = ()  # the classes that are not to be measured
+    why: str = "the photo cannot be trusted"
+
+
+def doubts_about(found: Findings, own: Collection[str] = ()) -> Iterator[Doubt]:
+    """The user answers for their `own` masks, so that a poor photo does not keep those from being measured."""
+    masks, field, looks = found.masks, found.field, looks_of(found.photo.picture, found.field)
+    theirs, both_kinds = [name for name in masks if name not in own], {ARTERIES, VEINS} <= set(masks)
+    vessels = masks[VESSELS] if VESSELS in masks else masks[ARTERIES] | masks[VEINS] if both_kinds else None
+    disc_px = np.count_nonzero(masks[DISC]) if DISC in masks else 0
+    if fault := next(_faults(looks, field, vessels), ""):
+        yield Doubt(fault, theirs)
+    elif not field.ellipse:
+        # Only a disc of the ordinary size shows that the networks saw the photo at their own scale.
+        to_scale = 0 < disc_px < math.pi * (_WIDEST_DISC * field.diameter / 2) ** 2
+        unsure = [name for name in theirs if not to_scale and structure(name).kind != "outline"]
+        yield Doubt("it shows no rim, so it may be a close crop or no fundus photo", unsure, "its scale is unknown")
+    if looks.redness < 0.08 and not fault and (grey := [name for name in theirs if structure(name).needs_colour]):
+        flag = f"it lacks the colours of a fundus camera, which {grey[0]} and the like need"
+        yield Doubt(flag, grey, "they need a colour photo")
+    if DISC in masks and not disc_px:
+        yield Doubt("no optic disc was found")
+    for name in theirs:
+        if field.diameter < (least := structure(name).least_field_px):
+            yield Doubt("", [name], f"the field is under {least} px across, too small to show them")
+    if (
+        both_kinds
+        and {ARTERIES, VEINS} & set(own)
+        and _longest(masks[ARTERIES] & masks[VEINS], field) > _LONGEST_CROSSING
+    ):
+        flag = "your arteries and veins overlap along a vessel; erase it from one of the two masks"
+        yield Doubt(flag, [ARTERIES, VEINS], "a vessel is marked as both artery and vein")
+
+
+def _longest(mask: np.ndarray, field: Field) -> float:
+    """How far its longest part reaches, in diameters of the field."""
+    parts = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return max((2 * cv2.minEnclosingCircle(part)[1] for part in parts), default=0) / field.diameter
+
+
+def _faults(looks: Looks, field: Field, vessels: np.ndarray | None) -> Iterator[str]:
+    """The likeliest cause first."""
+    if field.diameter < _SMALLEST_FIELD_PX:
+        yield f"too small: the field of view is only {field.diameter:.0f} px across"
+    if looks.brightness < 40:
+        yield "too dark"
+    if looks.glare > 0.3 or (looks.brightness > 215 and looks.colour < 0.3 and looks.detail < 3.5):
+        yield "washed out"
+    if looks.sharpness < 0.42 or looks.detail < 2.5:
+        yield "blurred, or without detail"
+    if field.ellipse and looks.lit * field.area < 0.45 * math.pi * field.ellipse[2] * field.ellipse[3]:
+        yield "mostly hidden"
+    if looks.polarity > 1.5 and looks.redness < 0.08:
+        yield "not a colour fundus photo: its lines are bright, as in an angiogram"
+    if looks.colour > 0.5 and looks.redness < 0.12:
+        yield "not an ordinary fundus photo: it has the red and green of an ultra-widefield laser scan"
+    if vessels is not None:
+        share = np.count_nonzero(vessels) / max(1, field.area)
+        reach, connected = _tree(vessels, field)
+        if not _VESSEL_SHARE[0] <= share <= _VESSEL_SHARE[1]:
+            yield f"a poor photo, or not a fundus: vessels cover {share:.1%} of the field"
+        if connected < 0.6:
+            yield "a poor photo, or not a fundus: its vessels form no tree"
+        if reach < 0.65:
+            yield f"mostly hidden: vessels show in only {reach:.0%} of the field"
+
+
+def _tree(vessels: np.ndarray, field: Field) -> tuple[float, float]:
+    """The share of the field that lies near a vessel, and the share of the vessels that is in large pieces."""
+    marked = shrink_mask(vessels[field.window] * np.uint8(255), field.box_size_at(_TREE_PX)) > 40
+    inside = field.clear_surround(np.ones_like(marked))
+    near = cv2.distanceTransform((~marked).astype(np.uint8), cv2.DIST_L2, 3) < _TREE_PX / 16
+    _, _, widths, heights, areas = cv2.connectedComponentsWithStats(marked.astype(np.uint8))[2][1:].T
+    large = areas[np.maximum(widths, heights) > _TREE_PX / 4]
+    return float((near & inside).sum() / max(1, inside.sum())), float(large.sum() / max(1, areas.sum()))

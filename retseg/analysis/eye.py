@@ -1,0 +1,91 @@
+"""The way of one photo: file → photo → networks → steps → findings → checks → measures → row."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from retseg._support.errors import RetsegError, unknown
+from retseg.analysis.checks import Doubt, doubts_about
+from retseg.analysis.models import Models, hash_of, open_models, portable_names
+from retseg.analysis.pixel_size import PixelSize, believed_size, parse_pixel_um
+from retseg.images.reading import PhotoSource
+from retseg.inference.findings import Findings
+from retseg.inference.loading import ModelName
+from retseg.inference.segmenter import find
+from retseg.presets import PRESETS
+
+if TYPE_CHECKING:
+    from retseg.measures.sheet import Sheet
+
+Status = Literal["ok", "flagged", "failed"]
+
+
+@dataclass(frozen=True)
+class Eye:
+    """One photo's row. An empty cell is None in `values`, and one of the `reasons` says why."""
+
+    status: Status
+    reasons: list[str]
+    values: dict[str, int | float | str | None] = field(default_factory=dict)
+    findings: Findings | None = field(default=None, repr=False)
+    sheet: "Sheet | None" = field(default=None, repr=False)
+
+    @property
+    def masks(self) -> Mapping[str, np.ndarray]:
+        return self.findings.masks if self.findings else {}
+
+
+def analyse(
+    source: PhotoSource,
+    models: Models,
+    *,
+    measured: bool = True,
+    pixel_size: PixelSize | None = None,
+    own: Mapping[str, np.ndarray] | None = None,
+    doubts: Iterable[Doubt] = (),
+) -> Eye:
+    """`own` masks stand in for the models'. `doubts` are those that the photo itself cannot show."""
+    own = own or {}
+    try:
+        found = find(source, models.segmenters, own)
+    except RetsegError as error:
+        return Eye("failed", [str(error)])
+    doubts = [*(doubts_about(found, own) if models.fundus else ()), *doubts]
+    values, notes, sheet = {}, [], None
+    if measured:
+        from retseg.analysis.row import notes_on, row_of, sheet_of  # slow to import
+
+        try:
+            pixel_size = believed_size(source, pixel_size, found.field.diameter if models.fundus else None)
+        except RetsegError as error:
+            pixel_size, doubts = None, [*doubts, Doubt(str(error))]
+        withheld = {name: doubt.why for doubt in reversed(doubts) for name in doubt.withheld}
+        sheet = sheet_of(found, models, pixel_size, withheld)
+        values, notes = row_of(sheet, pixel_size, list(own)), notes_on(sheet)
+    flags = [doubt.flag for doubt in doubts if doubt.flag]
+    return Eye("flagged" if flags else "ok", flags + notes, values, found, sheet)
+
+
+def measure(
+    photo: PhotoSource,
+    *,
+    model: ModelName | Sequence[ModelName] = tuple(PRESETS),
+    pixel_size_um: float | tuple[float, float] | str | None = None,
+    masks: Mapping[str, np.ndarray] | None = None,
+) -> Eye:
+    """The row that `retseg measure` gives a path, a Pillow image or an array. `masks` are (H, W) booleans by class."""
+    if isinstance(photo, str | os.PathLike) and not Path(photo).is_file():
+        raise RetsegError(f"{photo} is not a file")
+    names = portable_names([str(one) for one in ([model] if isinstance(model, str | os.PathLike) else model)])
+    models, size = open_models(names, hash_of(names)), None
+    if strangers := [name for name in masks or () if name not in models.names]:
+        raise unknown("class", strangers[0], models.names)
+    if pixel_size_um is not None:
+        size = PixelSize(parse_pixel_um("x".join(map(str, np.ravel(pixel_size_um))), "pixel_size_um"), "option")
+    return analyse(
+        photo, models, pixel_size=size, own={name: np.asarray(one) > 0 for name, one in (masks or {}).items()}
+    )

@@ -1,0 +1,68 @@
+"""What networks have found in one photo, by name."""
+
+from collections import UserDict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from retseg.images.field import Field
+from retseg.images.overlay import overlay
+from retseg.images.photo import Photo
+from retseg.inference.outputs import Value
+
+
+class Planes(UserDict[str, Any]):
+    """Arrays, some of which are made when asked for: at a large photo's size, all at once take gigabytes."""
+
+    @classmethod
+    def made_by(cls, make: Callable[[str], np.ndarray], names: Iterable[str]) -> "Planes":
+        return cls({name: partial(make, name) for name in names})
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return plane() if callable(plane := self.data[name]) else plane
+
+
+@dataclass(frozen=True, repr=False)
+class Findings:
+    """Boolean `masks` and float32 `probabilities` are (H, W), and zero outside the `field`."""
+
+    photo: Photo
+    masks: Planes = field(default_factory=Planes)
+    probabilities: Planes = field(default_factory=Planes)
+    values: dict[str, Value] = field(default_factory=dict)  # points, labels and scores
+
+    @property
+    def field(self) -> Field:
+        return self.photo.field
+
+    @property
+    def mask(self) -> np.ndarray:
+        """Pixels of any class."""
+        return np.logical_or.reduce(list(self.masks.values()))
+
+    def overlay(self) -> Image.Image:
+        return overlay(self.photo.picture, self.masks, self.field)
+
+    def __or__(self, more: "Findings") -> "Findings":
+        parts = self.masks | more.masks, self.probabilities | more.probabilities, self.values | more.values
+        return Findings(self.photo, *parts)
+
+    def enlarged(self, photo: Photo) -> "Findings":
+        """From `photo.as_decoded()` to the photo's own size."""
+        width, height = photo.field.size
+
+        def grown(plane: np.ndarray) -> np.ndarray:
+            return cv2.resize(plane, None, fx=photo.reduction, fy=photo.reduction)[:height, :width]
+
+        masks = Planes.made_by(lambda name: grown(self.masks[name] * np.uint8(255)) > 127, self.masks)
+        probabilities = Planes.made_by(lambda name: grown(self.probabilities[name]), self.probabilities)
+        points = {name: at * photo.reduction for name, at in self.values.items() if isinstance(at, np.ndarray)}
+        return Findings(photo, masks, probabilities, self.values | points)
+
+    def __repr__(self) -> str:
+        return f"Findings({self.field.size[0]}×{self.field.size[1]}: {', '.join([*self.masks, *self.values])})"

@@ -1,0 +1,37 @@
+"""What every step is: settings on a card, and a function from one draft of a model's masks to the next."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from retseg._support.settings import Settings
+from retseg.images.frame import Frame
+from retseg.inference.findings import Findings, Planes
+
+if TYPE_CHECKING:
+    from retseg.inference.card import Card
+    from retseg.inference.segmenter import Segmenter
+
+
+@dataclass(frozen=True)
+class Draft:
+    frame: Frame
+    planes: Mapping[str, np.ndarray]  # the network's, at working scale
+    probabilities: Planes  # These two are at the photo's size.
+    masks: Planes
+
+    def with_masks(self, make: Callable[[str], np.ndarray]) -> "Draft":
+        return Draft(self.frame, self.planes, self.probabilities, Planes.made_by(make, self.masks))
+
+
+class Step(Settings):
+    needs: ClassVar[dict[str, str]] = {}  # other models' classes, each with the preset that stands in
+
+    def misfit(self, card: "Card") -> str:
+        """Why this step cannot follow that network, if so."""
+        return "cannot have exclusive classes" * (card.task == "exclusive")
+
+    def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
+        raise NotImplementedError

@@ -1,0 +1,28 @@
+"""Drop each marked part that is nowhere sure."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import Field
+
+from retseg.images.cells import marked_rows, number
+from retseg.inference.findings import Findings
+from retseg.inference.steps.base import Draft, Step
+
+if TYPE_CHECKING:
+    from retseg.inference.segmenter import Segmenter
+
+
+class DropFaintParts(Step):
+    kind: Literal["drop-faint-parts"] = "drop-faint-parts"
+    least_peak: float = Field(gt=0, lt=1)  # the probability that a part must reach somewhere
+
+    def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
+        def sure_parts(name: str) -> np.ndarray:
+            if (mask := draft.masks[name]).any():
+                rows = marked_rows(mask)
+                parts = number(mask[rows])[0][mask[rows]]
+                mask[mask] = np.isin(parts, parts[draft.probabilities[name][mask] > self.least_peak])
+            return mask
+
+        return draft.with_masks(sure_parts)
