@@ -22,6 +22,7 @@ class Decoded(NamedTuple):
     pixels: Image.Image | np.ndarray  # an array if it has more than 8 bits
     reduction: int = 1
     full_size: tuple[int, int] | None = None  # width and height, if reduced
+    burned_in: bool = False
 
 
 def decode(path: Traversable) -> Image.Image | np.ndarray:
@@ -35,7 +36,8 @@ def decode_reduced(path: Traversable, needed_px: int | None) -> Decoded:
         if is_dicom(file):
             from retseg.images.dicom import decode_dicom
 
-            return Decoded(decode_dicom(file))
+            pixels, burned_in = decode_dicom(file)
+            return Decoded(pixels, burned_in=burned_in)
         try:
             image = Image.open(file, formats=_FORMATS)
         except UnidentifiedImageError:

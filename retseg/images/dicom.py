@@ -17,7 +17,8 @@ _DECODERS = dict.fromkeys((uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtend
 _DECODERS |= dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode)
 
 
-def decode_dicom(file: IO[bytes]) -> Image.Image | np.ndarray:
+def decode_dicom(file: IO[bytes]) -> tuple[Image.Image | np.ndarray, bool]:
+    """The pixels, and whether the file says that text is burnt into them."""
     header = _header(file)
     if not header.get("Rows") or not header.get("Columns"):
         raise RetsegError("is a DICOM file with no image in it")
@@ -35,7 +36,7 @@ def decode_dicom(file: IO[bytes]) -> Image.Image | np.ndarray:
         values = (values.astype(np.int64) - min(0, values.min())).astype(f"u{values.itemsize}")
     if kind == "MONOCHROME1":
         values = max(2**content.BitsStored - 1, values.max()) - values
-    return Image.fromarray(values) if values.dtype == np.uint8 else values
+    return Image.fromarray(values) if values.dtype == np.uint8 else values, content.get("BurnedInAnnotation") == "YES"
 
 
 def dicom_pixel_um(file: IO[bytes]) -> tuple[float, float] | None:

@@ -20,14 +20,16 @@ def read_photo(source: PhotoSource) -> Image.Image:
 
 def read_reduced(source: PhotoSource, needed_px: int | None) -> tuple[Image.Image, int, tuple[int, int]]:
     """The photo, the factor by which a JPEG far longer than `needed_px` was reduced, and its full size."""
-    reduction, full_size = 1, None
+    reduction, full_size, burned_in = 1, None, False
     if isinstance(source, str | os.PathLike):
         source = Path(source)
     if isinstance(source, Image.Image):
         source = upright(source)
     elif isinstance(source, Traversable):
-        source, reduction, full_size = decode_reduced(source, needed_px)
+        source, reduction, full_size, burned_in = decode_reduced(source, needed_px)
     photo = _as_rgb(source if isinstance(source, Image.Image) else _from_array(np.asarray(source)))
+    if burned_in:
+        photo.info["burned_in"] = True
     return photo, reduction, full_size or photo.size
 
 
