@@ -3,9 +3,9 @@
 import logging
 import os
 import sys
+import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 
@@ -16,15 +16,41 @@ def mute_readers() -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-@contextmanager
-def native_logs_muted() -> Iterator[None]:
-    sys.stderr.flush()
-    stderr = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
+class _Muting:
+    """All threads share one stderr, so the first to come mutes it and the last to leave brings it back."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+        self._stderr: int | None = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            # In a process that began without stderr, its number may belong to any file.
+            if not self._inside and sys.__stderr__:
+                _flush()
+                with suppress(OSError):  # It has been closed since.
+                    self._stderr = os.dup(2)
+                    with Path(os.devnull).open("w") as nowhere:
+                        os.dup2(nowhere.fileno(), 2)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside and self._stderr is not None:
+                _flush()
+                os.dup2(self._stderr, 2)
+                os.close(self._stderr)
+                self._stderr = None
+
+
+def _flush() -> None:
+    with suppress(AttributeError, OSError, ValueError):  # There is none, or it is closed.
         sys.stderr.flush()
-        os.dup2(stderr, 2)
-        os.close(stderr)
+
+
+_MUTING = _Muting()
+
+
+def native_logs_muted() -> AbstractContextManager[None]:
+    return _MUTING
