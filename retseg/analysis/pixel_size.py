@@ -1,5 +1,6 @@
 """A pixel's size in micrometres, as the user or the file gives it, if it can be believed."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from retseg._support.errors import RetsegError
 from retseg.images.reading import PhotoSource
-from retseg.images.scale import stated_pixel_um
+from retseg.images.scale import Scale, stated_scale
 
 _FIELD_MM = (1, 50)  # from a mouse's fundus to an ultra-widefield photo
 _PLAUSIBLE_UM = (0.05, 500)
@@ -40,15 +41,33 @@ def parse_pixel_um(text: str, where: str) -> tuple[float, float]:
 
 def believed_size(source: PhotoSource, size: PixelSize | None, field_px: float | None) -> PixelSize | None:
     """The user's `size`, or else the file's. The error says why one is not to be used."""
-    if size is None and isinstance(source, str | os.PathLike):
-        try:
-            stated = stated_pixel_um(Path(source))
-        except RetsegError:
+    try:
+        stated = stated_scale(Path(source)) if isinstance(source, str | os.PathLike) else Scale()
+    except RetsegError:
+        if size is None:
             raise RetsegError("the pixel size in the file cannot be read") from None
-        if (size := stated and PixelSize(*stated)) and not _plausible(size.um):
-            raise RetsegError("the file gives {:g} by {:g} um per pixel, which is not believed".format(*size.um))
+        stated = Scale()
+    size = _as_shown(size, stated) if size else _from_file(stated)
     if size and field_px and not _FIELD_MM[0] <= (across := field_px * size.um[0] / 1000) <= _FIELD_MM[1]:
         raise RetsegError(
             f"the pixel size from the {size.source} makes the field {across:.3g} mm wide, and is not used"
         )
     return size
+
+
+def _from_file(stated: Scale) -> PixelSize | None:
+    if stated.um and stated.stretch != (1, 1):
+        raise RetsegError("the file's pixel size contradicts its pixels' aspect ratio, and is not used")
+    if stated.um and not _plausible(stated.um):
+        raise RetsegError("the file gives {:g} by {:g} um per pixel, which is not believed".format(*stated.um))
+    return PixelSize(stated.um, stated.source) if stated.um else None
+
+
+def _as_shown(size: PixelSize, stated: Scale) -> PixelSize:
+    """The user's size is that of a stored pixel. One number is its width, and the file gives its shape."""
+    (width, height), (across, down) = size.um, stated.stretch
+    if width == height:
+        wide, high = stated.um if stated.um and across == down else stated.stretch
+        height = width * (high / wide)
+    width, height = width / across, height / down
+    return PixelSize((width, width if math.isclose(width, height) else height), size.source)

@@ -1,78 +1,131 @@
-"""DICOM files: their pixels as a viewer shows them, and their pixel size. Nothing else leaves this module."""
+"""A DICOM file's pixels, as a viewer shows them."""
 
-import zlib
+import struct
+from contextlib import suppress
 from typing import IO, Any
 
 import imagecodecs
 import numpy as np
-import pydicom
 from PIL import Image
-from pydicom import encaps, filereader, pixels, uid
+from pydicom import encaps, pixels
 
 from retseg._support.errors import RetsegError
-from retseg.images.limits import MAX_PIXELS, check_frames, check_size, too_large
+from retseg.images.decoded import REDUCTIONS, Decoded
+from retseg.images.dicom_header import read_content, read_header, stretch
+from retseg.images.jpeg import check_stream, decode_stream, jpeg_profile
+from retseg.images.jpeg_stream import JPEG_LS, Stream
+from retseg.images.kinds import codestream_in, is_jpeg
+from retseg.images.limits import check_frames, check_size
 
-# pydicom needs plug-ins for these.
-_DECODERS = dict.fromkeys((uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit), imagecodecs.jpeg8_decode)
-_DECODERS |= dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode)
 
-
-def decode_dicom(file: IO[bytes]) -> tuple[Image.Image | np.ndarray, bool]:
-    """The pixels, and whether the file says that text is burnt into them."""
-    header = _header(file)
+def decode_dicom(file: IO[bytes], *, windowed: bool) -> Decoded:
+    header = read_header(file)
     if not header.get("Rows") or not header.get("Columns"):
         raise RetsegError("is a DICOM file with no image in it")
-    check_size(header.Columns, header.Rows)
+    across, down = 1.0, 1.0
+    with suppress(ValueError):  # A spacing that cannot be read is reported with the pixel size.
+        across, down = stretch(header)
+    check_size(*(size := (round(header.Columns * across), round(header.Rows * down))))
     check_frames(int(header.get("NumberOfFrames") or 1))
-    file.seek(0)
-    content = pydicom.dcmread(file)
+    content = read_content(file)
     if not content.get("PixelData"):
         raise RetsegError("is a DICOM file with no pixel data")
-    values, kind = _stored_values(content), content.PhotometricInterpretation
+    values, inner_profile = _stored_values(content)
     check_frames(values.size // (header.Rows * header.Columns * header.SamplesPerPixel))
+    values = _shown(values, content, windowed)
+    places = (content, *content.get("OpticalPathSequence", ()))
+    return Decoded(
+        Image.fromarray(values) if values.dtype == np.uint8 else values,
+        next((place.ICCProfile for place in places if place.get("ICCProfile")), inner_profile),
+        full_size=size,
+        burned_in=str(content.get("BurnedInAnnotation")).strip().upper() == "YES",
+    )
+
+
+def _shown(values: np.ndarray, content: Any, windowed: bool) -> np.ndarray:
+    kind, white = content.PhotometricInterpretation, 2**content.BitsStored - 1
     if kind == "PALETTE COLOR":
-        values = pixels.apply_color_lut(values, content)
+        return pixels.apply_color_lut(values, content)
+    if windowed and kind.startswith("MONOCHROME") and values.itemsize <= 2 and (table := _window(content)) is not None:
+        values, white = table[values], 255
     elif values.dtype.kind == "i":
         values = (values.astype(np.int64) - min(0, values.min())).astype(f"u{values.itemsize}")
-    if kind == "MONOCHROME1":
-        values = max(2**content.BitsStored - 1, values.max()) - values
-    return Image.fromarray(values) if values.dtype == np.uint8 else values, content.get("BurnedInAnnotation") == "YES"
+    return max(white, values.max()) - values if kind == "MONOCHROME1" else values
 
 
-def dicom_pixel_um(file: IO[bytes]) -> tuple[float, float] | None:
-    """Not `ImagerPixelSpacing`, which is the sensor's."""
-    header = _header(file)
-    groups = (*header.get("SharedFunctionalGroupsSequence", ()), *header.get("PerFrameFunctionalGroupsSequence", ()))
-    for place in (header, *(one for group in groups for one in group.get("PixelMeasuresSequence", ()))):
-        if spacing := place.get("PixelSpacing"):
-            height, width = np.broadcast_to(np.array(spacing, float), 2)
-            return 1000 * width, 1000 * height
+def _window(content: Any) -> np.ndarray | None:
+    """The byte that a viewer shows for each stored value, by the first window or VOI table (PS3.3, C.11.2)."""
+    stored = np.arange(2**16, dtype=np.uint16).view(np.int16 if content.PixelRepresentation else np.uint16)
+    with suppress(ValueError, TypeError), np.errstate(over="ignore"):  # A viewer ignores one that makes no sense.
+        levels = pixels.apply_modality_lut(stored.astype(np.int32), content)
+        if content.get("WindowWidth") and content.get("WindowCenter") is not None:
+            shown = pixels.apply_windowing(np.r_[levels, -1e12, 1e12], content)
+            return np.rint(255 * (shown[:-2] - shown[-2]) / (shown[-1] - shown[-2])).astype(np.uint8)
+        for table in content.get("VOILUTSequence", ()):
+            (_, first, bits), entries = table.LUTDescriptor, table.LUTData
+            entries = np.frombuffer(entries, "<u2") if isinstance(entries, bytes) else np.array(entries)
+            shown = np.interp(levels, first + np.arange(len(entries)), entries)
+            return np.rint(255 * shown / max(2**bits - 1, entries.max())).astype(np.uint8)
     return None
 
 
-def _header(file: IO[bytes]) -> Any:
-    file.seek(132)  # past the preamble
-    meta = filereader.read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)  # type: ignore[arg-type]
-    if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:  # pydicom would inflate it all at once.
-        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
-        while chunk := file.read(2**16):
-            if (size := size + len(inflater.decompress(chunk))) > 6 * MAX_PIXELS:
-                raise too_large()
-    file.seek(0)
-    return pydicom.dcmread(file, stop_before_pixels=True)
+def _stored_values(content: Any) -> tuple[np.ndarray, bytes | None]:
+    """Colour comes as RGB, with the profile of a JPEG inside. A stream says best how it is compressed."""
+    frame = encaps.get_frame(content.PixelData, 0, number_of_frames=1) if _is_compressed(content) else b""
+    ybr, profile = content.PhotometricInterpretation.startswith("YBR_FULL"), None
+    if is_jpeg(frame):
+        stream = Stream(frame)
+        _check_shape(content, *stream.size, len(stream.channels))
+        values, profile = _from_jpeg(stream, frame, ybr), jpeg_profile(stream)
+        ybr &= stream.lossless or stream.process == JPEG_LS
+    elif codestream := codestream_in(frame):
+        right, bottom, left, top, channels = struct.unpack_from(">4I16xH", codestream, 8)
+        _check_shape(content, right - left, bottom - top, channels)
+        values = imagecodecs.jpeg2k_decode(codestream)
+        ybr &= not codestream[codestream.index(b"\xff\x52") + 8]  # The decoder undoes the stream's own transform.
+    else:
+        return content.pixel_array, None
+    if values.ndim == 3 and values.shape != (content.Rows, content.Columns, 3):
+        values = np.moveaxis(values, 0, -1)
+    if (values.dtype.kind == "i") != bool(content.PixelRepresentation):
+        kind = f"{'ui'[content.PixelRepresentation]}{values.itemsize}"
+        spare = max(0, 8 * values.itemsize - content.BitsStored)
+        values = values.view(kind) << spare >> spare
+    if ybr:
+        values = pixels.convert_color_space(_as_bytes(values), "YBR_FULL", "RGB")
+    return values, profile
 
 
-def _stored_values(content: Any) -> np.ndarray:
-    """Colour comes as RGB."""
-    if (decoder := _DECODERS.get(content.file_meta.TransferSyntaxUID)) is None:
-        return content.pixel_array
-    shape = (content.Rows, content.Columns, 3)[: 2 + (content.SamplesPerPixel > 1)]
-    # Decoding into an array of the header's size keeps a stream from being larger than it says.
-    values = np.zeros(shape, np.uint8 if content.BitsStored <= 8 else np.uint16)
-    raw = (
-        {"colorspace": "RGB", "outcolorspace": "RGB"} if decoder is imagecodecs.jpeg8_decode and len(shape) > 2 else {}
-    )
-    decoder(encaps.get_frame(content.PixelData, 0, number_of_frames=1), out=values, **raw)
-    if content.PhotometricInterpretation.startswith("YBR_FULL"):
-        return pixels.convert_color_space(values, "YBR_FULL", "RGB")
-    return values.view(f"i{values.itemsize}") if content.PixelRepresentation else values
+def _as_bytes(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.uint8) if values.max() < 256 else values
+
+
+def _is_compressed(content: Any) -> bool:
+    return bool(content["PixelData"].is_undefined_length or content.PixelData.startswith(b"\xfe\xff\0\xe0"))
+
+
+def _check_shape(content: Any, *shape: int) -> None:
+    """This also keeps a stream from being larger than the limits."""
+    if shape != (content.Columns, content.Rows, content.SamplesPerPixel):
+        raise RetsegError("is a DICOM file whose compressed image is damaged, or not of the size that it states")
+
+
+def _from_jpeg(stream: Stream, frame: bytes, ybr: bool) -> np.ndarray:
+    if stream.process == JPEG_LS:
+        return imagecodecs.jpegls_decode(frame)
+    ycc = ybr and not stream.lossless
+    if stream.bits != 8:
+        check_stream(stream)
+        spaces = {"colorspace": "YCbCr" if ycc else "RGB", "outcolorspace": "RGB"} if len(stream.channels) > 1 else {}
+        return imagecodecs.jpeg8_decode(stream.tidy(ycc, bits=stream.bits), **spaces)
+    if ycc != stream.says_ycc():  # Archives hold files in which either of the two is wrong.
+        ycc = _looks_ycc(np.asarray(decode_stream(stream, False, REDUCTIONS[-1]), np.float32))
+    return np.asarray(decode_stream(stream, ycc))
+
+
+def _looks_ycc(stored: np.ndarray) -> bool:
+    """Read as brightness and two differences, RGB gives colours that do not exist, or more detail in a difference."""
+    brightness, blue, red = np.moveaxis(stored - (0, 128, 128), -1, 0)
+    rgb = np.stack([brightness + 1.402 * red, brightness - 0.344 * blue - 0.714 * red, brightness + 1.772 * blue])
+    impossible = (np.abs(rgb - 127.5) > 150).any(axis=0).mean()
+    return bool(impossible < 0.02 and np.abs(np.diff(blue)).sum() <= 0.75 * np.abs(np.diff(brightness)).sum())

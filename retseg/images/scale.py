@@ -1,38 +1,65 @@
 """The size of a pixel, where a file states it: DICOM, OME or ImageJ. Never its dpi, which is about paper."""
 
 import math
-import re
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
+from xml.etree import ElementTree
 
-from retseg.images.decode import is_dicom, is_tiff, opened
+from retseg.images.decode import opened
+from retseg.images.kinds import is_dicom, is_tiff, start_of
+from retseg.images.tiff import open_tiff
 
-_MICRONS = {"nm": 1e-3, "um": 1, "µm": 1, "μm": 1, "\\u00b5m": 1, "micron": 1, "microns": 1, "mm": 1e3}
+_MICRONS = {"pm": 1e-6, "nm": 1e-3, "mm": 1e3} | dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns"), 1)
+_OME_MICRONS = _MICRONS | {"cm": 1e4, "m": 1e6}  # In ImageJ, these are the printed size.
 
 
-def stated_pixel_um(path: Path) -> tuple[tuple[float, float], str] | None:
-    """A pixel's width and height in µm, as a viewer shows the image, and the kind of metadata that says so."""
+class Scale(NamedTuple):
+    um: tuple[float, float] | None = None  # a pixel's width and height, turned as a viewer turns the image
+    source: str = ""  # the kind of metadata that says so
+    stretch: tuple[float, float] = (1, 1)  # by which reading widens and heightens the image, to make its pixels square
+
+
+def stated_scale(path: Path) -> Scale:
     with opened(path) as file:
-        if is_dicom(file):
-            from retseg.images.dicom import dicom_pixel_um
+        if is_dicom(start := start_of(file)):
+            from retseg.images.dicom_header import pixel_um, read_header, stretch
 
-            size, source = dicom_pixel_um(file), "dicom"
-        else:
-            size, source = _of_tiff(file) if is_tiff(file) else (None, "")
-    return (size, source) if size and all(0 < side < math.inf for side in size) else None
+            header = read_header(file)
+            return Scale(pixel_um(header), "dicom", stretch(header))
+        return _of_tiff(file, path.name) if is_tiff(start) else Scale()
 
 
-def _of_tiff(file: IO[bytes]) -> tuple[tuple[float, float] | None, str]:
-    import tifffile
-
-    with tifffile.TiffFile(file, name="photo.tif") as tiff:
+def _of_tiff(file: IO[bytes], name: str) -> Scale:
+    with open_tiff(file) as tiff:
         page, ome, imagej = tiff.pages.first, tiff.ome_metadata, tiff.imagej_metadata or {}
         if ome:
-            stated = dict(re.findall(r"""PhysicalSize(\w+)=["']([^"']*)""", re.sub("&#(181|x[bB]5);", "µ", ome)))
-            sides = [(float(stated.get(axis, 0)), stated.get(f"{axis}Unit", "µm")) for axis in "XY"]
+            stated = _first_page_in(ElementTree.fromstring(ome), name)
+            sides = [
+                float(stated.get(key, 0)) * _OME_MICRONS.get(stated.get(f"{key}Unit", "µm"), 0)
+                for key in ("PhysicalSizeX", "PhysicalSizeY")
+            ]
         else:
             units = imagej.get("unit", ""), imagej.get("yunit", imagej.get("unit", ""))
-            sides = [(1 / (count or math.inf), str(unit)) for count, unit in zip(page.resolution, units, strict=True)]
-        width, height = (length * _MICRONS.get(unit.lower(), 0) for length, unit in sides)
-        on_its_side = page.tags.valueof("Orientation", 1) >= 5
-    return (height, width) if on_its_side else (width, height), "ome" if ome else "imagej"
+            pairs = zip(page.resolution, units, strict=True)
+            sides = [_MICRONS.get(str(unit).lower(), 0) / (count or math.inf) for count, unit in pairs]
+        width, height = sides[::-1] if page.tags.valueof("Orientation", 1) >= 5 else sides
+    return Scale((width, height), "ome" if ome else "imagej") if all(0 < side < math.inf for side in sides) else Scale()
+
+
+def _first_page_in(ome: ElementTree.Element, name: str) -> dict[str, str]:
+    """Each file of an OME set describes the images of all. `TiffData` says in which file and on which page one lies."""
+
+    def is_here(data: ElementTree.Element) -> bool:
+        file = data.find("{*}UUID")
+        if file is None:
+            return True
+        return (file.text or "").strip() == ome.get("UUID") if ome.get("UUID") else file.get("FileName") == name
+
+    images = ome.findall("{*}Image/{*}Pixels")
+    if len(images) > 1:
+        images = [
+            image
+            for image in images
+            if any(int(data.get("IFD", 0)) == 0 and is_here(data) for data in image.iterfind("{*}TiffData"))
+        ]
+    return images[0].attrib if len(images) == 1 else {}

@@ -3,27 +3,18 @@
 import unicodedata
 from collections.abc import Callable, Iterator
 from importlib.resources.abc import Traversable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from retseg.images.decode import is_dicom, is_tiff
-
-_READ = ".jpg .jpeg .jpe .jfif .png .tif .tiff .bmp .gif .ppm .pgm .pbm .pnm .webp .jp2 .j2k .j2c .jpf .jpx .dcm .dicom"
-# These are listed so that each is reported rather than passed over.
-_REFUSED = ".heic .heif .avif .jxl .dng .cr2 .cr3 .nef .e2e .fda .fds .czi .lif .nd2 .svs"
-_SUFFIXES = frozenset(f"{_READ} {_REFUSED}".split())
-
-
-def _without_gz(name: str) -> str:
-    return name[:-3] if name.lower().endswith(".gz") else name
+from retseg.images.kinds import SUFFIXES, begins_as_image, start_of, suffix_of, without_gz
 
 
 def is_image(name: str) -> bool:
-    return PurePosixPath(_without_gz(name)).suffix.lower() in _SUFFIXES
+    return suffix_of(name) in SUFFIXES
 
 
 def bare(name: str) -> str:
     """`a/im01.ppm.gz` gives `a/im01`."""
-    name = _without_gz(name)
+    name = without_gz(name)
     return name.rpartition(".")[0] if is_image(name) else name
 
 
@@ -51,7 +42,7 @@ def _is_misnamed_image(entry: Traversable) -> bool:
     if entry.name.lower().endswith(("dicomdir", "~", ".bak", ".tmp", ".part")) or not entry.is_file():
         return False
     with entry.open("rb") as file:
-        return is_dicom(file) or is_tiff(file) or file.read(4).startswith((b"\xff\xd8\xff", b"\x89PNG"))
+        return begins_as_image(start_of(file))
 
 
 def find_images(

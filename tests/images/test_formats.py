@@ -1,8 +1,8 @@
 """One photo in every form that users' archives hold."""
 
 import gzip
-import io
 import os
+import re
 import struct
 import zlib
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 import pydicom
 import pytest
 import tifffile
+from encoding import encoded
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -19,14 +20,10 @@ from pydicom import uid
 from support import dice, files, python, read_mask, rows_of, save, statuses, write_dicom
 
 import retseg
-from retseg.images.decode import turned
+from retseg.images.orientation import turned
 from retseg.images.reading import read_photo
-from retseg.images.scale import stated_pixel_um
-
-
-def encoded(pixels, kind, **options):
-    Image.fromarray(pixels).save(file := io.BytesIO(), kind, **options)
-    return file.getvalue()
+from retseg.images.scale import stated_scale
+from retseg.images.search import find_images
 
 
 def deep(pixels, bits):
@@ -125,6 +122,30 @@ def test_what_holds_no_single_photo_fails_by_name(cli, photo):
     assert ["several frames" in reason for reason in reasons.values()] == [True] * 5
 
 
+def raw_tiff(path, pixels, **options):
+    """A thumbnail that does not say it is one, with the sensor's data below it."""
+    with tifffile.TiffWriter(path) as file:
+        file.write(pixels, subifds=1, **options)
+        file.write(deep(pixels[..., 1], 12), photometric="cfa")
+
+
+def test_raw_and_vendors_files_are_listed_and_fail_with_their_cause(photo, tmp_path):
+    pixels, dng_version = np.asarray(photo), (50706, "B", 4, (1, 4, 0, 0))
+    raw_tiff(tmp_path / "renamed-raw.tif", pixels)
+    raw_tiff(tmp_path / "raw.NEF", pixels, subfiletype=1)
+    tifffile.imwrite(tmp_path / "raw.arw", pixels)
+    tifffile.imwrite(tmp_path / "raw-dng", pixels, extratags=[dng_version])
+    starts = {"raw-fuji": b"FUJIFILMCCD-RAW ", "raw.orf": b"IIRO\x08\0", "raw.rw2": b"IIU\0", "raw.cr3": b""}
+    starts |= {"scanner.vol": b"", "scanner-2": b"HSF-OCT-103", "HEIC.jpg": b"\0\0\0\x18ftypheic", "notes.txt": b"a"}
+    for name, start in starts.items():
+        (tmp_path / name).write_bytes(start + bytes(99))
+    found = find_images(tmp_path)
+    assert set(found) == {path.name for path in tmp_path.iterdir()} - {"notes.txt"}
+    for name, path in found.items():
+        with pytest.raises(retseg.RetsegError, match=re.search("raw|scanner|HEIC", name)[0]):
+            read_photo(path)
+
+
 def test_a_folder_that_cannot_be_listed_fails_alone(cli, photo, monkeypatch):
     for name in ("in/a.png", "in/locked/b.png"):
         save(Path(name), photo)
@@ -198,13 +219,27 @@ def test_the_pixel_size_comes_from_metadata_but_never_from_dpi(tmp_path):
     tifffile.imwrite(tmp_path / "ome", pixels, ome=True, metadata=sizes)
     tifffile.imwrite(tmp_path / "imagej", pixels, imagej=True, resolution=(1 / 12, 1 / 4), metadata={"unit": "micron"})
     for source in ("dicom", "ome", "imagej"):
-        assert stated_pixel_um(tmp_path / source) == (pytest.approx((12, 4)), source)
+        assert stated_scale(tmp_path / source)[:2] == (pytest.approx((12, 4)), source)
     tifffile.imwrite(tmp_path / "inch.tif", pixels, imagej=True, resolution=(72, 72), metadata={"unit": "inch"})
     for path in (
         tmp_path / "inch.tif",
         *(save(tmp_path / name, pixels, dpi=(300, 300)) for name in ("a.tif", "a.jpg")),
     ):
-        assert stated_pixel_um(path) is None
+        assert stated_scale(path).um is None
+
+
+@pytest.mark.parametrize("in_other_files", [False, True])
+def test_of_several_ome_images_the_size_is_that_of_the_one_read(tmp_path, in_other_files):
+    def image(size, here, unit="mm"):
+        file = f'<UUID FileName="old-name.tif">urn:uuid:{"a" if here else "b"}</UUID>' * in_other_files
+        data = f'<TiffData IFD="{int(not here and not in_other_files)}">{file}</TiffData>'
+        sides = " ".join(f'PhysicalSize{axis}="{size}" PhysicalSize{axis}Unit="{unit}"' for axis in "XY")
+        return f"<Image><Pixels {sides}>{data}</Pixels></Image>"
+
+    images = image(0.1, False) + image(6e-6, True, "m") + image(0.2, False)
+    ome = f'<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:a">{images}</OME>'
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((8, 8), np.uint8), description=ome, metadata=None)
+    assert stated_scale(tmp_path / "a.tif").um == pytest.approx((6, 6))
 
 
 @pytest.mark.parametrize(("orientation", "rows"), [(3, 160), (6, 160), (6, 192)])

@@ -1,17 +1,18 @@
 import gzip
 import struct
+import tracemalloc
 import zlib
 
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from support import save
+from support import save, write_dicom
 
 from retseg import RetsegError
 from retseg.images.field import find_field
 from retseg.images.fingerprint import fingerprint, same_photo
-from retseg.images.reading import read_photo
+from retseg.images.reading import read_photo, read_reduced
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.bmp", "a.ppm", "a.JP2"])
@@ -87,3 +88,47 @@ def test_a_tiff_with_a_preview_and_zero_for_white(fundus, tmp_path):
         file.write(inverted, photometric="miniswhite")
         file.write(inverted[::8, ::8], subfiletype=1)
     assert np.array_equal(np.asarray(read_photo(tmp_path / "a.tif"))[..., 0], fundus.photo[..., 1])
+
+
+@pytest.mark.parametrize(("gain", "black"), [(15, 300), (15, 256), (56, 2048), (240, 4096)])
+def test_a_black_level_is_taken_off(photo, gain, black):
+    noise = np.random.default_rng(0).integers(-gain // 2, gain // 2, (400, 400, 3))
+    found = np.asarray(read_photo((np.asarray(photo, int) * gain + black + noise).astype(np.uint16)), int)
+    assert np.abs(found - np.asarray(photo)).max() <= 2
+
+
+def test_a_deep_photo_without_a_surround_keeps_its_darkest_colour(photo):
+    middle = np.asarray(photo)[100:300, 100:300]
+    for pixels in (middle, middle[..., 1]):
+        assert np.array_equal(read_photo(pixels.astype(np.uint16) * 257), read_photo(pixels))
+
+
+@pytest.mark.parametrize("form", ["png", "palette", "deep", "dicom", "array", "turned jpeg"])
+def test_a_huge_photo_is_reduced_whatever_its_form(photo, tmp_path, monkeypatch, form):
+    picture = photo.crop((0, 0, 399, 397))
+    source = {
+        "png": lambda: save(tmp_path / "a.png", picture),
+        "palette": lambda: picture.quantize(),
+        "deep": lambda: np.asarray(picture).astype(np.uint16) * 257,
+        "dicom": lambda: write_dicom(tmp_path / "a", np.asarray(picture)),
+        "array": lambda: np.asarray(picture),
+        "turned jpeg": lambda: save(tmp_path / "a.jpg", picture, exif=turning),
+    }
+    turning = Image.Exif()
+    turning[274] = 3
+    whole, reduction, _ = read_reduced(source := source[form](), 40)
+    assert reduction == 1
+    monkeypatch.setattr("retseg.images.reading.HUGE_PIXELS", 20_000)
+    for needed_px, expected in ((40, 4), (150, 2), (None, 1)):
+        reduced, reduction, size = read_reduced(source, needed_px)
+        assert (reduction, size) == (expected, (399, 397))
+        assert np.abs(np.asarray(reduced, int) - np.asarray(whole.reduce(expected)))[:-1, :-1].max() <= 1
+
+
+def test_a_deep_photo_is_not_copied_at_its_full_size():
+    pixels = np.full((4096, 128, 3), 65535, np.uint16)
+    tracemalloc.start()
+    read_photo(pixels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < pixels.nbytes
