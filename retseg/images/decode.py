@@ -24,7 +24,7 @@ _PILLOW_FORMATS = ("PNG", "TIFF", "BMP", "GIF", "PPM", "WEBP", "JPEG2000")
 
 
 def decode(path: Traversable) -> Image.Image | np.ndarray:
-    """The values in a file or zip member, as labels need them: a Pillow image, or an array if over 8 bits."""
+    """The values in a file or zip member, as labels need them: an array if DICOM or over 8 bits."""
     return decode_photo(path, None, windowed=False).pixels
 
 

@@ -9,7 +9,7 @@ REDUCTIONS = (1, 2, 4, 8)
 
 
 class Decoded(NamedTuple):
-    pixels: Image.Image | np.ndarray  # upright; an array if it has more than 8 bits
+    pixels: Image.Image | np.ndarray  # upright; always an array if it has more than 8 bits
     profile: bytes | None = None  # ICC, not yet applied
     reduction: int = 1
     full_size: tuple[int, int] | None = None  # width and height as a viewer shows it, if not those of `pixels`

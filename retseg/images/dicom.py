@@ -6,7 +6,6 @@ from typing import IO, Any
 
 import imagecodecs
 import numpy as np
-from PIL import Image
 from pydicom import encaps, pixels
 
 from retseg._support.errors import RetsegError
@@ -32,10 +31,9 @@ def decode_dicom(file: IO[bytes], *, windowed: bool) -> Decoded:
         raise RetsegError("is a DICOM file with no pixel data")
     values, inner_profile = _stored_values(content)
     check_frames(values.size // (header.Rows * header.Columns * header.SamplesPerPixel))
-    values = _shown(values, content, windowed)
     places = (content, *content.get("OpticalPathSequence", ()))
     return Decoded(
-        Image.fromarray(values) if values.dtype == np.uint8 else values,
+        _shown(values, content, windowed),
         next((place.ICCProfile for place in places if place.get("ICCProfile")), inner_profile),
         full_size=size,
         burned_in=str(content.get("BurnedInAnnotation")).strip().upper() == "YES",
@@ -119,8 +117,9 @@ def _from_jpeg(stream: Stream, frame: bytes, ybr: bool) -> np.ndarray:
         spaces = {"colorspace": "YCbCr" if ycc else "RGB", "outcolorspace": "RGB"} if len(stream.channels) > 1 else {}
         return imagecodecs.jpeg8_decode(stream.tidy(ycc, bits=stream.bits), **spaces)
     if ycc != stream.says_ycc():  # Archives hold files in which either of the two is wrong.
-        ycc = _looks_ycc(np.asarray(decode_stream(stream, False, REDUCTIONS[-1]), np.float32))
-    return np.asarray(decode_stream(stream, ycc))
+        ycc = _looks_ycc(decode_stream(stream, False, REDUCTIONS[-1]).astype(np.float32))
+    values = decode_stream(stream, ycc)
+    return values[..., 0] if values.shape[2] == 1 else values
 
 
 def _looks_ycc(stored: np.ndarray) -> bool:

@@ -59,12 +59,12 @@ def _decoded(source: PhotoSource, needed_px: int | None) -> Decoded:
     return decode_photo(source, needed_px) if isinstance(source, Traversable) else Decoded(np.asarray(source))
 
 
-def _with_channels(pixels: np.ndarray) -> Image.Image | np.ndarray:
+def _with_channels(pixels: np.ndarray) -> np.ndarray:
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     if pixels.ndim != 3 or pixels.shape[2] > 4 or not pixels.size or pixels.dtype.kind not in "uif":
         raise RetsegError(f"expected numbers of shape (H, W) or (H, W, 3), found {pixels.dtype} {pixels.shape}")
-    return _image_of(pixels) if pixels.dtype == np.uint8 else pixels
+    return pixels
 
 
 def _image_of(pixels: np.ndarray) -> Image.Image:
@@ -99,7 +99,9 @@ def _from_image(image: Image.Image, profile: bytes | None, reduction: int) -> Im
 
 
 def _from_array(pixels: np.ndarray, profile: bytes | None, reduction: int) -> Image.Image:
-    channels = 1 if pixels.shape[2] < 3 else 3
+    size, channels = (pixels.shape[1], len(pixels)), 1 if pixels.shape[2] < 3 else 3
+    if pixels.dtype == np.uint8:
+        return _in_strips(size, reduction, lambda top, end: _from_image(_image_of(pixels[top:end]), profile, reduction))
     colours, alpha = pixels[..., :channels], pixels[..., channels:]
     (black, white), see_through = black_and_white(colours), alpha.any()
     profile = profile if changes_colours(profile, channels) else None
@@ -119,4 +121,4 @@ def _from_array(pixels: np.ndarray, profile: bytes | None, reduction: int) -> Im
         part = np.rint((part - black) * (highest / (white - black))).clip(0, highest)
         return _image_of(to_srgb(part.astype(np.uint16), profile) if profile else part.astype(np.uint8))
 
-    return _in_strips((pixels.shape[1], len(pixels)), reduction, shown)
+    return _in_strips(size, reduction, shown)

@@ -141,6 +141,13 @@ def test_colour_sampled_in_an_unusual_way(file):
     assert np.array_equal(read_photo(file(content)), by_pillow(content))
 
 
+@pytest.mark.parametrize("mode", ["L", "CMYK"])
+@pytest.mark.parametrize("stray", [b"", b"a few stray bytes"])
+def test_grey_and_cmyk(photo, file, mode, stray):
+    content = encoded(photo.convert(mode), "JPEG")
+    assert np.array_equal(read_photo(file(content[:-2] + stray + END)), by_pillow(content))
+
+
 def test_a_lossless_jpeg_cannot_be_decoded_reduced(photo, file):
     picture, reduction, _ = read_reduced(file(imagecodecs.jpeg8_encode(np.asarray(photo), lossless=True)), 50)
     assert reduction == 1

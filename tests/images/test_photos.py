@@ -118,7 +118,8 @@ def test_a_huge_photo_is_reduced_whatever_its_form(photo, tmp_path, monkeypatch,
     turning[274] = 3
     whole, reduction, _ = read_reduced(source := source[form](), 40)
     assert reduction == 1
-    monkeypatch.setattr("retseg.images.reading.HUGE_PIXELS", 20_000)
+    for module in ("reading", "jpeg"):
+        monkeypatch.setattr(f"retseg.images.{module}.HUGE_PIXELS", 20_000)
     for needed_px, expected in ((40, 4), (150, 2), (None, 1)):
         reduced, reduction, size = read_reduced(source, needed_px)
         assert (reduction, size) == (expected, (399, 397))
