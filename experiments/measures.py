@@ -16,6 +16,7 @@ from retseg._support.files import write_table
 from retseg.analysis.eye import analyse
 from retseg.analysis.models import Models
 from retseg.analysis.pixel_size import PixelSize
+from retseg.anatomy import ARTERIES, VEINS
 from retseg.datasets.reading import list_dataset
 from retseg.images.reading import PhotoSource, read_photo
 
@@ -78,7 +79,7 @@ def main(root: str, split: str = "test") -> None:
             for data, sample in zip(datasets, samples, strict=True):
                 assert sample.labels
                 labels |= zip(data.scheme.names, data.scheme.read(sample.labels, photo.size)[0], strict=True)
-            unlabelled = {kind: np.zeros(photo.size[::-1], bool) for kind in ("arteries", "veins")}
+            unlabelled = {kind: np.zeros(photo.size[::-1], bool) for kind in (ARTERIES, VEINS)}
             by_set[name].append((ours, measure(samples[0].photo, unlabelled | labels)))
             if number % _TURNED == 0:
                 for change, other, pixel_um in changed(photo, halve=name == "HRF"):

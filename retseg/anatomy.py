@@ -34,16 +34,18 @@ class Structure(NamedTuple):
 
     kind: Literal["tree", "outline", "lesion"] = "lesion"
     colour: str | None = None
+    singular: str = ""
     prefix: str = ""  # of its columns, for a tree
+    equivalent: str = ""  # the column of its central retinal equivalent
     needs_colour: bool = False  # It cannot be told in a grey photo.
     least_field_px: int = 0  # In a smaller field it is a pixel or two.
 
 
 VESSELS, ARTERIES, VEINS, DISC, CUP = "vessels", "arteries", "veins", "disc", "cup"
 ANATOMY = {
-    VESSELS: Structure("tree", "#00e5ff"),
-    ARTERIES: Structure("tree", "#f0e442", "artery_", needs_colour=True),
-    VEINS: Structure("tree", "#0050c8", "vein_", needs_colour=True),
+    VESSELS: Structure("tree", "#00e5ff", "vessel"),
+    ARTERIES: Structure("tree", "#f0e442", "artery", "artery_", "crae", needs_colour=True),
+    VEINS: Structure("tree", "#0050c8", "vein", "vein_", "crve", needs_colour=True),
     DISC: Structure("outline", "#ffffff"),
     CUP: Structure("outline", "#000000", needs_colour=True),
     "microaneurysms": Structure("lesion", "#a6d854", needs_colour=True, least_field_px=800),

@@ -10,6 +10,7 @@ import numpy as np
 
 from retseg._support.errors import RetsegError, unknown
 from retseg.analysis.checks import Doubt, doubts_about
+from retseg.analysis.misfits import check_own_mask
 from retseg.analysis.models import Models, hash_of, open_models, portable_names
 from retseg.analysis.pixel_size import PixelSize, believed_size, parse_pixel_um
 from retseg.images.reading import PhotoSource
@@ -51,6 +52,8 @@ def analyse(
     """`own` masks stand in for the models'. `doubts` are those that the photo itself cannot show."""
     own = own or {}
     try:
+        for name, mask in own.items():
+            check_own_mask(name, mask, models)
         found = find(source, models.segmenters, own)
     except RetsegError as error:
         return Eye("failed", [str(error)])

@@ -3,25 +3,24 @@
 import math
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from retseg.analysis.models import Models
 from retseg.analysis.pixel_size import PixelSize
 from retseg.analysis.quality import visible_retina
 from retseg.inference.findings import Findings
-from retseg.measures import measure_fundus, measure_section
-from retseg.measures.sheet import NO_PIXEL_SIZE, Sheet
+from retseg.measures.catalogue import columns, kinds_of
+from retseg.measures.declared import UM, Column
+from retseg.measures.sheet import Sheet, measure_fundus, measure_section
 
 Row = dict[str, int | float | str | None]
 
 _ABOUT_THE_ROW = {
-    "image": ("", "The photo's path below the folder that was given"),
-    "status": ("", "ok; flagged, if it needs a look before it is trusted; or failed"),
-    "reason": ("", "Why it is flagged or failed, and why any measure is empty"),
-    "pixel_size_source": ("", "table, option, dicom, ome or imagej; with none, there are no measures in µm"),
-    "pixel_width_um": ("µm", "The width of one pixel of the photo"),
-    "pixel_height_um": ("µm", "Its height"),
-    "own_masks": ("", "The classes that were measured on your masks rather than a model's, or none"),
+    "image": Column("The photo's path below the folder that was given", headline=True),
+    "status": Column("ok; flagged, if it needs a look before it is trusted; or failed", headline=True),
+    "reason": Column("Why it is flagged or failed, and why any measure is empty", headline=True),
+    "pixel_size_source": Column("table, option, dicom, ome or imagej; with none, there are no measures in µm"),
+    "pixel_width_um": Column("The width of one pixel of the photo", UM),
+    "pixel_height_um": Column("The height of one pixel of the photo", UM),
+    "own_masks": Column("The classes that were measured on your masks rather than a model's, or none"),
 }
 
 
@@ -37,7 +36,7 @@ def row_of(sheet: Sheet, size: PixelSize | None, own: Sequence[str]) -> Row:
     row: Row = {"pixel_size_source": size.source if size else "none"}
     if size:
         row |= {"pixel_width_um": float(size.um[0]), "pixel_height_um": float(size.um[1])}
-    measures = {name: _rounded(value) for name, value in sheet.values.items() if size or not is_metric(name)}
+    measures = {name: _rounded(value) for name, value in sheet.values.items() if _stands(sheet, name)}
     return row | {"own_masks": " ".join(own) or "none"} | measures
 
 
@@ -49,18 +48,17 @@ def notes_on(sheet: Sheet) -> list[str]:
     """Why measures are empty. `pixel_size_source` already says it for those in µm."""
     notes = []
     for reason, names in sheet.empty_columns().items():
-        if reason != NO_PIXEL_SIZE and (names := [name for name in names if sheet.calibrated or not is_metric(name)]):
+        if names := [name for name in names if _stands(sheet, name)]:
             listed = " ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} more"
             notes.append(f"empty: {listed} ({reason})")
     return notes
 
 
-def is_metric(column: str) -> bool:
-    return column.endswith(("_um", "_um2", "_per_mm2"))
+def _stands(sheet: Sheet, column: str) -> bool:
+    return sheet.calibrated or not sheet.columns[column].unit.metric
 
 
-def dictionary(models: Models, *, metric: bool) -> dict[str, tuple[str, str]]:
-    """Each column's unit and meaning, in the table's order. Those in µm stand only if some photo has a pixel size."""
-    blank = dict.fromkeys(models.names, np.zeros((8, 8), bool))
-    sheet = measure_fundus(blank) if models.fundus else measure_section(blank, cells=models.cells)
-    return {name: about for name, about in (_ABOUT_THE_ROW | sheet.meanings).items() if metric or not is_metric(name)}
+def dictionary(models: Models, *, metric: bool) -> dict[str, Column]:
+    """The columns in the table's order. Those in µm stand only if some photo has a pixel size."""
+    declared = _ABOUT_THE_ROW | columns(kinds_of(models.names, fundus=models.fundus, cells=models.cells))
+    return {name: column for name, column in declared.items() if metric or not column.unit.metric}

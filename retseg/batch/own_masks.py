@@ -48,9 +48,6 @@ def read_own_mask(path: Path, name: str, photo: Path, models: Models, *, edited:
         # Arteries and veins together are vessels, and rim and cup a disc; two layers together are nothing.
         if len(label.codes) > 2 and not label.graded and name not in ("vessels", "disc", *models.cells):
             raise RetsegError("holds several classes; give each class its own folder of black and white masks")
-        mask = label.foreground(cells=name in models.cells)
-        if models.fundus and mask.mean() > (0.5 if name in ("vessels", "arteries", "veins") else 0.8):
-            raise RetsegError("is mostly marked; expected white on black")
+        return label.foreground(cells=name in models.cells)
     except RetsegError as error:
         raise RetsegError(f"its {name} mask {error}") from None
-    return mask

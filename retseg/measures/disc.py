@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from retseg.measures.centrelines import Region, Spacing
-
-ZONES = {"b": (2, 3), "c": (2, 5)}  # in disc radii from its centre
+from retseg.measures.declared import Zone
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,10 @@ class Disc:
         """From the centre, in radii."""
         return np.hypot(points[..., 0] - self.centre[0], points[..., 1] - self.centre[1]) / self.radius
 
-    def zone(self, inner: float, outer: float) -> Region:
+    def zone(self, zone: Zone) -> Region:
+        if not zone.radii:
+            return lambda points: np.ones(points.shape[:-1], bool)
+        inner, outer = zone.radii
         return lambda points: np.abs(self.distance(points) - (inner + outer) / 2) <= (outer - inner) / 2
 
 
@@ -35,10 +37,10 @@ NO_DISC = Disc(np.full(2, np.nan), np.nan, np.nan, np.nan)
 
 def disc_shape(mask: np.ndarray, *, spacing: Spacing = (1, 1)) -> Disc:
     """Of the largest part of (H, W) booleans with its holes filled; all NaN if there is none."""
-    left, top, width, height = cv2.boundingRect(np.asarray(mask, bool).view(np.uint8))
+    left, top, width, height = cv2.boundingRect(marked := np.asarray(mask, bool).view(np.uint8))
     if not width:
         return NO_DISC
-    part = mask[top : top + height, left : left + width].astype(bool).astype(np.uint8)
+    part = marked[top : top + height, left : left + width]
     outline = max(cv2.findContours(part, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
     moments = cv2.moments(cv2.drawContours(np.zeros_like(part), [outline], 0, 1, cv2.FILLED))
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + (left + 0.5, top + 0.5)

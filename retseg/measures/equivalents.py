@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from retseg.anatomy import ARTERIES, VEINS
 from retseg.measures.centrelines import Centrelines
-from retseg.measures.disc import ZONES, Disc
+from retseg.measures.declared import ZONE_B
+from retseg.measures.disc import Disc
 
-COEFFICIENTS = {"arteries": 0.88, "veins": 0.95}
+COEFFICIENTS = {ARTERIES: 0.88, VEINS: 0.95}
 MOST_VESSELS = 6
 # In disc radii.
 _SHORTEST_PIECE, _WIDEST_GAP, _SHORTEST_SPAN = 0.12, 0.4, 0.35
@@ -42,7 +44,7 @@ def widest_trunks(lines: Centrelines, disc: Disc) -> list[Trunk]:
 
     Each counts once: what starts where another piece ends is its continuation or its daughter.
     """
-    zone, pieces = lines.within(disc.zone(*ZONES["b"])), []
+    zone, pieces = lines.within(disc.zone(ZONE_B)), []
     for part in zone.slices():
         points, measured = zone.points[part], np.isfinite(zone.widths[part])
         if zone.steps[part][measured].sum() >= _SHORTEST_PIECE * disc.radius:

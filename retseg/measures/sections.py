@@ -1,18 +1,17 @@
 """Measures of sections and scans: the thickness of layers, and the number and size of cells."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from math import prod
 
 import cv2
 import numpy as np
 from scipy import ndimage
 from skimage.measure import find_contours
 
-from retseg.images.cells import CellLabels, number
+from retseg.images.cells import number
 from retseg.measures.centrelines import Centrelines, Spacing, centrelines
-from retseg.measures.sheet import NO_PIXEL_SIZE, Sheet
 
 PROFILES, CELL_TABLES = "thickness_profiles", "cell_tables"
-_SUMMARY = {"mean": np.mean, "median": np.median, "sd": np.std}
 
 
 def thickness_profile(mask: np.ndarray, *, spacing: Spacing = (1, 1)) -> Centrelines:
@@ -55,22 +54,6 @@ def cell_shapes(mask: np.ndarray, *, spacing: Spacing = (1, 1)) -> list[dict[str
     return shapes
 
 
-def measure_section(
-    masks: Mapping[str, np.ndarray],
-    *,
-    cells: Mapping[str, CellLabels] | None = None,
-    pixel_um: float | Spacing | None = None,
-) -> Sheet:
-    """Measure (H, W) masks by class name. Those in `cells`, as "dots" or "outlines", are counted; others are layers."""
-    sheet = Sheet(pixel_um)
-    for name, mask in masks.items():
-        if cells and name in cells:
-            _add_cells(sheet, name, mask, outlined=cells[name] == "outlines")
-        else:
-            _add_layer(sheet, name, mask)
-    return sheet
-
-
 def _without_small_holes(mask: np.ndarray) -> np.ndarray:
     """A speck in a layer would split its midline. A large hole may be the inside of a ring."""
     holes, count = ndimage.label(~mask)
@@ -79,47 +62,35 @@ def _without_small_holes(mask: np.ndarray) -> np.ndarray:
     return mask | small[holes]
 
 
-def _add_layer(sheet: Sheet, name: str, mask: np.ndarray) -> None:
-    profile, unit = thickness_profile(mask, spacing=sheet.spacing), "um" if sheet.calibrated else "px"
-    why = f"{name} forms no layer" if mask.any() else f"no {name} was found"
-    for word, statistic in _SUMMARY.items():
-        value = float(statistic(profile.widths)) if len(profile.widths) else np.nan  # type: ignore[operator]
-        sheet.length(f"{name}_thickness_{word}", value, f"Thickness of {name} along its normal: {word}", why=why)
-    sheet.area(f"{name}_area", int(mask.sum()) * sheet.pixel_area, f"The area of {name}")
-    pixels = profile.points / sheet.spacing
-    sheet.paths.setdefault("midlines", []).extend(pixels[part] for part in profile.slices())
-    sheet.tables.setdefault(PROFILES, []).extend(
-        {"layer": name, "stretch": line + 1, "x_px": x, "y_px": y, f"thickness_{unit}": width}
-        for line, (x, y), width in zip(profile.line.tolist(), pixels.tolist(), profile.widths.tolist(), strict=True)
-    )
+class Layer:
+    """What a layer's measures work on. `rows` are its part of the table of profiles."""
+
+    def __init__(self, name: str, mask: np.ndarray, spacing: Spacing, unit: str) -> None:
+        profile = thickness_profile(mask, spacing=spacing)
+        self.widths, self.area = profile.widths, int(mask.sum()) * prod(spacing)
+        self.lack = f"{name} forms no layer" if mask.any() else f"no {name} was found"
+        pixels = profile.points / spacing
+        self.midlines = [pixels[part] for part in profile.slices()]
+        self.rows = [
+            {"layer": name, "stretch": line + 1, "x_px": x, "y_px": y, f"thickness_{unit}": width}
+            for line, (x, y), width in zip(profile.line.tolist(), pixels.tolist(), self.widths.tolist(), strict=True)
+        ]
+
+    def thickness(self, statistic: Callable[[np.ndarray], float]) -> float:
+        return float(statistic(self.widths)) if len(self.widths) else np.nan
 
 
-def _add_cells(sheet: Sheet, name: str, mask: np.ndarray, *, outlined: bool) -> None:
-    shapes, unit = cell_shapes(mask, spacing=sheet.spacing), "um" if sheet.calibrated else "px"
-    prefix = "cell" if name == "cells" else name
-    sheet.add(f"{prefix}_count", len(shapes), f"The number of {name}, with those at the edge")
-    meaning = f"The number of {name} over the image's area"
-    with sheet.unless("" if sheet.calibrated else NO_PIXEL_SIZE):
-        per_mm2 = 1e6 * len(shapes) / mask.size / sheet.pixel_area
-        sheet.add(f"{prefix}_density_per_mm2", per_mm2, meaning, "1/mm²")
-    sheet.add(f"{prefix}_density_per_mpx", 1e6 * len(shapes) / mask.size, meaning, "1/megapixel")
-    rows = sheet.tables.setdefault(CELL_TABLES, [])
-    for index, shape in enumerate(shapes, 1):
-        row = {
-            "class": name,
-            "cell": index,
-            "x_px": shape["x"] / sheet.spacing[0],
-            "y_px": shape["y"] / sheet.spacing[1],
-        }
-        sizes = {
-            f"area_{unit}2": float(shape["area"]),
-            f"perimeter_{unit}": shape["perimeter"],
-            "cut": int(shape["cut"]),
-        }
-        rows.append(row | sizes if outlined else row)
-    if outlined:
-        whole = [(shape["area"], shape["perimeter"]) for shape in shapes if not shape["cut"]]
-        area, perimeter = np.mean(whole, axis=0) if whole else (np.nan, np.nan)
-        why = f"no {name} lie wholly in the image"
-        sheet.area(f"{prefix}_area_mean", area, f"Mean area of the {name} that the edge does not cut", why=why)
-        sheet.length(f"{prefix}_perimeter_mean", perimeter, "Their mean perimeter", why=why)
+class Cells:
+    """What the measures of cells work on. `rows` are their part of the table of cells."""
+
+    def __init__(self, name: str, mask: np.ndarray, spacing: Spacing, unit: str, *, outlined: bool) -> None:
+        self.shapes, self.spacing, self.rows = cell_shapes(mask, spacing=spacing), spacing, []
+        self.per_megapixel = 1e6 * len(self.shapes) / mask.size
+        for index, shape in enumerate(self.shapes, 1):
+            row = {"class": name, "cell": index, "x_px": shape["x"] / spacing[0], "y_px": shape["y"] / spacing[1]}
+            sizes = {f"area_{unit}2": float(shape["area"]), f"perimeter_{unit}": shape["perimeter"]}
+            self.rows.append(row | sizes | {"cut": int(shape["cut"])} if outlined else row)
+
+    def mean(self, size: str) -> float:
+        whole = [shape[size] for shape in self.shapes if not shape["cut"]]
+        return float(np.mean(whole)) if whole else np.nan

@@ -1,79 +1,94 @@
-"""One image's measures: each with its unit and meaning, or with the reason why it is empty."""
+"""One image's measures: each with its value, or with the reason why it is empty."""
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 
 import numpy as np
 
+from retseg.anatomy import DISC
+from retseg.images.cells import CellLabels
+from retseg.measures.catalogue import columns, kinds_of
 from retseg.measures.centrelines import Spacing
-from retseg.measures.disc import NO_DISC, Disc
-
-NO_PIXEL_SIZE = "the pixel size is not known"
+from retseg.measures.declared import DA, DD, PX, PX2, Masks, Unit, Unmeasurable, Zone, refuse
+from retseg.measures.fundus import Fundus, Part
+from retseg.measures.sections import CELL_TABLES, PROFILES, Cells, Layer
 
 
 class Sheet:
-    """The columns depend on the classes alone, not on what the masks show.
-
-    Lengths and areas are handed in in the unit of `spacing`, and stand on the sheet in µm, in pixels and, in a fundus
-    photo, relative to the disc.
-    """
-
-    def __init__(self, pixel_um: float | Spacing | None, left_out: Collection[str] = ()) -> None:
-        self._left_out = left_out
-        self.calibrated = pixel_um is not None
+    def __init__(self, kinds: Mapping[str, str], pixel_um: float | Spacing | None) -> None:
+        self.columns, self.calibrated = columns(kinds), pixel_um is not None
         width, height = np.broadcast_to(1 if pixel_um is None else pixel_um, 2).tolist()
         self.spacing: Spacing = (width, height)
-        self.pixel_area: float = width * height
         self.values: dict[str, float] = {}  # NaN where it is empty
         self.reasons: dict[str, str] = {}
-        self.meanings: dict[str, tuple[str, str]] = {}  # unit and meaning
         self.tables: dict[str, list[dict[str, object]]] = {}  # with a row for each cell, or each place on a layer
         self.paths: dict[str, list[np.ndarray]] = {}  # lines to draw, as x and y in pixels
-        self._obstacle = ""
-        self._disc: tuple[Disc, str] | None = None
+        self.sizes: dict[Unit, float] = {PX: width, PX2: width * height}  # in the unit of the spacing
 
-    @contextmanager
-    def unless(self, *obstacles: str) -> Iterator[None]:
-        """What is added inside stays empty if there is an obstacle. The first is the reason."""
-        before = self._obstacle
-        self._obstacle = next(filter(None, (before, *obstacles)), "")
-        yield
-        self._obstacle = before
-
-    def relate_to(self, disc: Disc, obstacle: str) -> None:
-        self._disc = (NO_DISC if obstacle else disc), obstacle
-
-    def add(self, name: str, value: float, meaning: str, unit: str = "", why: str = "too little is marked") -> None:
-        """`why` is the reason for a NaN."""
-        if name in self._left_out:
-            return
-        self.meanings[name] = unit, meaning
-        self.values[name] = math.nan if self._obstacle else value
-        if not math.isfinite(self.values[name]):
-            self.values[name], self.reasons[name] = math.nan, self._obstacle or why
-
-    def length(self, name: str, value: float, meaning: str, *, relative: bool = True, **why: str) -> None:
-        with self.unless("" if self.calibrated else NO_PIXEL_SIZE):
-            self.add(f"{name}_um", value, meaning, "µm", **why)
-        with self.unless("" if math.isclose(*self.spacing, rel_tol=1e-3) else "the pixels are not square"):
-            self.add(f"{name}_px", value / self.spacing[0], meaning, "pixels of the photo", **why)
-        if relative and self._disc:
-            with self.unless(self._disc[1]):
-                self.add(f"{name}_dd", value / (2 * self._disc[0].radius), meaning, "disc diameters", **why)
-
-    def area(self, name: str, value: float, meaning: str, *, relative: bool = True, **why: str) -> None:
-        with self.unless("" if self.calibrated else NO_PIXEL_SIZE):
-            self.add(f"{name}_um2", value, meaning, "µm²", **why)
-        self.add(f"{name}_px2", value / self.pixel_area, meaning, "pixels of the photo", **why)
-        if relative and self._disc:
-            with self.unless(self._disc[1]):
-                self.add(f"{name}_da", value / self._disc[0].area, meaning, "disc areas", **why)
+    def fill(self, part_of: Callable[[str, Zone], object], obstacles: Mapping[str, str]) -> None:
+        """`part_of` gives what the measures of a class in a zone work on. `obstacles` are by class."""
+        part_of = lru_cache(1)(part_of)  # A part may hold a whole mask.
+        for name, (_, unit, _, measure, (subject, zone)) in self.columns.items():
+            assert measure
+            part = part_of(subject, zone)
+            try:
+                refuse(*(obstacles.get(needed, "") for needed in (*measure.needs, subject)))
+                value = measure.function(part)
+                refuse(
+                    "the pixel size is not known" * (unit.metric and not self.calibrated),
+                    "the pixels are not square" * (unit == PX and not math.isclose(*self.spacing, rel_tol=1e-3)),
+                    obstacles.get(DISC, "") * (unit in (DD, DA)),
+                    "" if math.isfinite(value) else measure.why.format(name=subject, zone=zone, part=part),
+                )
+                self.values[name] = value / self.sizes[unit] if unit in self.sizes else value
+            except Unmeasurable as reason:
+                self.values[name], self.reasons[name] = math.nan, str(reason)
 
     def empty_columns(self) -> dict[str, list[str]]:
         """By reason."""
-        columns = defaultdict(list)
+        empty = defaultdict(list)
         for name, reason in self.reasons.items():
-            columns[reason].append(name)
-        return dict(columns)
+            empty[reason].append(name)
+        return dict(empty)
+
+
+def measure_fundus(
+    masks: Masks,
+    *,
+    field: np.ndarray | None = None,
+    diameter_px: float | None = None,
+    pixel_um: float | Spacing | None = None,
+    withheld: Mapping[str, str] | None = None,
+) -> Sheet:
+    """Measure (H, W) masks by class name: vessels, arteries, veins, disc and cup. Any other is counted as a lesion.
+
+    `field` is the visible retina, by default the whole image, and `diameter_px` its width with any clipped part.
+    `pixel_um` is one number, or a pixel's width and height. `withheld` gives a reason not to trust a class.
+    """
+    sheet = Sheet(kinds_of(masks, fundus=True), pixel_um)
+    field = np.ones(next(iter(masks.values())).shape, bool) if field is None else np.asarray(field, bool)
+    fundus = Fundus(masks, field, sheet.spacing, diameter_px, withheld or {})
+    sheet.sizes |= {DD: 2 * fundus.disc.radius, DA: fundus.disc.area}
+    sheet.fill(partial(Part, fundus), fundus.obstacles)
+    sheet.paths = fundus.paths(sheet.values)
+    return sheet
+
+
+def measure_section(
+    masks: Masks, *, cells: Mapping[str, CellLabels] | None = None, pixel_um: float | Spacing | None = None
+) -> Sheet:
+    """Measure (H, W) masks by class name. Those in `cells`, as "dots" or "outlines", are counted; others are layers."""
+    sheet = Sheet(kinds := kinds_of(masks, fundus=False, cells=cells), pixel_um)
+    parts: dict[str, Layer | Cells] = {}
+    unit = "um" if sheet.calibrated else "px"
+    for name, kind in kinds.items():
+        if kind == "layer":
+            parts[name] = layer = Layer(name, masks[name], sheet.spacing, unit)
+            sheet.paths.setdefault("midlines", []).extend(layer.midlines)
+        else:
+            parts[name] = Cells(name, masks[name], sheet.spacing, unit, outlined=kind == "outlines")
+        sheet.tables.setdefault(PROFILES if kind == "layer" else CELL_TABLES, []).extend(parts[name].rows)
+    sheet.fill(lambda name, _: parts[name], {})
+    return sheet

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,14 +8,24 @@ from shapes import ANGLES, band, ellipse, ray, sierpinski, stroke, turned
 from skimage import morphology
 
 from retseg import measures
+from retseg.inference.findings import Planes
 from retseg.measures import arc_over_chord, centrelines, measure_fundus, measure_section
 from retseg.measures.thinning import thin
 
 
 @pytest.mark.parametrize("width", [3, 4, 7, 12, 25])
 def test_calibre_at_any_angle(width):
-    found = [centrelines(band(width, angle, 240)).mean_width for angle in ANGLES if angle != 45]
-    assert found == pytest.approx([width] * len(found), abs=0.15)
+    for angle in ANGLES:
+        mask, drawn, error = band(width, angle, 240), width, 0.15
+        if angle == 45:
+            # Here a band is made of whole diagonals, which lie 1/√2 apart: asked for 3 px, `band` draws 3.54.
+            drawn = round(width * 2**0.5) / 2**0.5
+            along, across = turned((300, 300), angle)
+            mask = (np.abs(across - 0.1) <= drawn / 2) & (np.abs(along) <= 120)
+            # A wide one is sampled once a pixel, and all along it the samples miss its edges alike.
+            error = 0.15 if width < 12 else 0.3
+        assert mask.sum() / 240 == pytest.approx(drawn, rel=0.01), angle
+        assert centrelines(mask).mean_width == pytest.approx(drawn, abs=error), angle
 
 
 def test_calibre_with_oblong_pixels_and_in_a_large_image():
@@ -112,6 +124,24 @@ def test_avr_takes_equal_numbers_and_too_few_leave_it_empty():
     sheet = measure_fundus(masks | {"arteries": wheel(8, 10, 2)})
     assert np.isnan(sheet.values["avr"])
     assert sheet.reasons["avr"] == sheet.reasons["crae_px"] == "zone B shows fewer than 3 arteries"
+
+
+def test_lesions_that_touch_at_a_corner_are_one_and_one_inside_a_ring_is_another():
+    mask = (ellipse(60, 60, 80) & ~ellipse(40, 40, 80)) | ellipse(9, 9, 80)
+    mask[0, 0] = mask[1, 1] = True
+    assert measure_fundus({"drusen": mask}).values["drusen_count"] == 3
+
+
+def test_each_mask_is_asked_for_once_and_let_go():
+    names, made = ("vessels", "arteries", "veins", "disc", "cup", "drusen"), []
+
+    def make(name):
+        assert [earlier for earlier, mask in made if mask() is not None] == []
+        made.append((name, weakref.ref(mask := ellipse(20, 20, 80))))
+        return mask
+
+    measure_fundus(Planes.made_by(make, names), field=np.ones((80, 80), bool))
+    assert sorted(name for name, _ in made) == sorted(names)
 
 
 def test_a_black_border_changes_nothing():

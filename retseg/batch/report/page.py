@@ -59,11 +59,12 @@ def write_layers(out: Path, output: str, result: Findings, sheet: Sheet) -> None
 def write_report(out: Path, models: Models, journal: Journal, record: Record) -> list[str]:
     """Returns the table's columns after `image`, `status` and `reason`."""
     columns = dictionary(models, metric=any("pixel_width_um" in entry.values for _, entry in journal))
-    rows = [{"column": name, "unit": unit, "meaning": meaning} for name, (unit, meaning) in columns.items()]
+    rows = [{"column": name, "unit": one.unit.words, "meaning": one.meaning} for name, one in columns.items()]
     write_table(out / _COLUMNS_FILE, rows)
     measures = list(columns)[3:]
     about = record.model_dump(include={"retseg_version", "models", "settings", "libraries"})
-    study = {"columns": rows, "colours": colours_for(models.names), "about": about}
+    headlines = [name for name, one in columns.items() if one.headline]
+    study = {"columns": rows, "headlines": headlines, "colours": colours_for(models.names), "about": about}
     start, end = (_PAGE / "report.html").read_text("utf-8").split("/* rows */")
     start = start.replace("/* style */", (_PAGE / "report.css").read_text("utf-8"))
     with replacing(out / REPORT_FILE) as partial, partial.open("w", encoding="utf-8") as page:

@@ -8,7 +8,6 @@ const ROWS_PER_PAGE = 100;
 const BINS = 24;
 const URGENCY = { flagged: 0, failed: 1, ok: 2 };
 const PATHS = { zones: ["#ffffff", 1], CRAE: ["#000000", 3], CRVE: ["#ffffff", 3], midlines: ["#ffffff", 1] };
-const DETAILS = /_zone_|^zone_|^pixel_|^own_masks|^(artery|vein)_|_(dd|da|px2|um2|deg|sd_..|median_..|vessels|horizontal)$|^(curvature|tortuosity)_/;
 const names = new Intl.Collator(undefined, { numeric: true });
 const state = { sortBy: STATUS, descending: false, page: 0, shown: rows, chosen: null, off: new Set() };
 if ("arteries" in study.colours) state.off.add("vessels");
@@ -37,7 +36,7 @@ function shownColumns() {
   if (byId("all-columns").checked) return columns;
   const all = new Set(columns.map((column) => column.column));
   const allCalibrated = all.has("pixel_width_um") && rows.every((row) => row[STATUS] === "failed" || row[4] !== null);
-  return columns.filter(({ column }) => !DETAILS.test(column) && !(allCalibrated && column.endsWith("_px")));
+  return columns.filter(({ column }) => study.headlines.includes(column) && !(allCalibrated && column.endsWith("_px")));
 }
 
 function histogram(column) {

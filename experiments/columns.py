@@ -1,0 +1,20 @@
+"""Make docs/columns.csv from the declared measures: python -m experiments.columns"""
+
+from experiments.tables import ROOT
+from retseg._support.files import write_table
+from retseg.analysis.models import Models
+from retseg.analysis.row import dictionary
+from retseg.measures.catalogue import columns
+from retseg.presets import PRESETS
+
+FILE = ROOT / "docs" / "columns.csv"
+
+
+def rows() -> list[dict[str, str]]:
+    """The presets' columns, then those of a layer named LAYER and of outlined cells."""
+    declared = dictionary(Models(list(PRESETS)), metric=True) | columns({"LAYER": "layer", "cells": "outlines"})
+    return [{"column": name, "unit": one.unit.words, "meaning": one.meaning} for name, one in declared.items()]
+
+
+if __name__ == "__main__":
+    write_table(FILE, rows())

@@ -1,0 +1,65 @@
+"""What a measure declares: its name, units, meaning, regions and needs."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Masks = Mapping[str, np.ndarray]  # (H, W) booleans by class
+
+
+class Unit(NamedTuple):
+    words: str = ""
+    suffix: str = ""
+    metric: bool = False  # It needs the pixel size.
+    headline: bool = True
+
+
+UM, UM2 = Unit("µm", "_um", metric=True), Unit("µm²", "_um2", metric=True, headline=False)
+PX, PX2 = Unit("pixels of the photo", "_px"), Unit("pixels of the photo", "_px2", headline=False)
+DD, DA = Unit("disc diameters", "_dd", headline=False), Unit("disc areas", "_da", headline=False)
+LENGTH, AREA = (UM, PX, DD), (UM2, PX2, DA)
+
+
+class Zone(NamedTuple):
+    name: str
+    letter: str = ""
+    radii: tuple[int, ...] = ()  # from the disc's centre, in its radii
+
+    def __str__(self) -> str:
+        return self.name + (" ({} to {} disc radii from the disc's centre)".format(*self.radii) if self.radii else "")
+
+
+FIELD, ZONE_B, ZONE_C = Zone("the field"), Zone("zone B", "b", (2, 3)), Zone("zone C", "c", (2, 5))
+ZONES = (ZONE_B, ZONE_C)
+
+
+class Measure(NamedTuple):
+    """`catalogue.columns` fills in the braces in its name and meaning."""
+
+    name: str
+    function: Callable[[Any], float]  # of one class in one zone; lengths are in the unit of the pixel spacing
+    regions: Mapping[str, Sequence[Zone]]  # for each kind of class that has this measure
+    units: Sequence[Unit] = (Unit(),)
+    meaning: str = ""
+    needs: Sequence[str] = ()  # other classes
+    why: str = "too little is marked"  # the reason for a NaN, with {name}, {zone} and {part} filled in
+    headline: Collection[str] = ()  # the kinds for which the report shows it at first, in their first region
+
+
+class Column(NamedTuple):
+    meaning: str
+    unit: Unit = Unit()
+    headline: bool = False
+    measure: Measure | None = None
+    part: tuple[str, Zone] = ("", FIELD)  # the class that it measures, and where
+
+
+class Unmeasurable(Exception):
+    """Its text says why a cell stays empty."""
+
+
+def refuse(*obstacles: str) -> None:
+    """Leave the cell empty, for the first reason that is not blank."""
+    if reason := next(filter(None, obstacles), ""):
+        raise Unmeasurable(reason)
