@@ -10,7 +10,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from retseg.datasets.public import LESIONS
+from retseg.anatomy import LESIONS
 from retseg.datasets.reading import list_dataset
 
 # HRF's healthy and glaucomatous eyes; CHASE_DB1's schoolchildren; and DRIVE but for those that it calls diseased.
@@ -25,12 +25,12 @@ def gather(data: Path, out: Path) -> None:
         for sample in dataset.train + dataset.val:
             if re.match(pattern, sample.name):
                 photo = out / str(sample.split) / "images" / sample.name
-                mask = out / str(sample.split) / "masks" / LESIONS["MA"] / f"{photo.stem}.png"
+                mask = out / str(sample.split) / "masks" / LESIONS[0] / f"{photo.stem}.png"
                 for path in (photo, mask):
                     path.parent.mkdir(parents=True, exist_ok=True)
                 photo.write_bytes(sample.photo.read_bytes())
                 Image.new("1", Image.open(photo).size).save(mask)
-    settings = {"credit": ". ".join(credits), "fundus": True, "classes": list(LESIONS.values())}
+    settings = {"credit": ". ".join(credits), "fundus": True, "classes": list(LESIONS)}
     (out / "classes.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retseg._support.files import write_table
-from retseg.datasets.public import LESIONS
+from retseg.anatomy import LESIONS
 from retseg.evaluation.compare import compare, find_scores
 
 ROOT = Path(__file__).parent.parent
@@ -72,7 +72,7 @@ TABLES = {
     ],
     "lesions": [
         Comparison(("lesions-preset/IDRiD-test", "lesions-bare/IDRiD-test"), "aupr", classes=kinds)
-        for kinds in (*((kind,) for kind in LESIONS.values()), ())
+        for kinds in (*((kind,) for kind in LESIONS), ())
     ],
     "layers": [Comparison(("layers",), "miou", classes=_LAYERS)],
     "cells": [Comparison((f"cells-{name}",), "count_error") for name in ("rgc", "monuseg")],

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import ROOT, TINY
@@ -25,15 +27,16 @@ def test_every_architecture_has_a_recipe(name):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_a_step_of_each_experiment_at_a_reduced_size(path, dataset):
     assert f"retseg train experiments/{path.name}" in path.read_text()
-    experiment = read_experiment(str(path), {"patches": {"size": 32, "batch": 2, "mistakes": 0}})
+    changes = {"start_from": None, "patches": {"size": 32, "batch": 2, "mistakes": 0}}
+    experiment = read_experiment(str(path), changes)
+    assert experiment.data
+    assert all(Path(source.path).parent == ROOT / "experiments/../data" for source in experiment.data)
     experiment = experiment.but(options=experiment.options | TINY[experiment.model])
     model = network(experiment.model, 1, experiment.options)
     model.compile(optimiser_for(experiment, 0), loss_for(experiment.loss, "binary"), run_eagerly=True)
     before = model.trainable_weights[-1].numpy()
-    loss = model.train_on_batch(
-        *PatchSampler(dataset, experiment.patches, experiment.scaling.but(field_px=(64, 256))).batch(0)
-    )
-    assert np.isfinite(loss)
+    card = retseg.card_for(dataset, scaling=experiment.scaling.but(field_px=(64, 256)))
+    assert np.isfinite(model.train_on_batch(*PatchSampler(dataset, experiment, card).batch(0)))
     assert not np.array_equal(before, model.trainable_weights[-1])
 
 

@@ -49,8 +49,10 @@ def export(
     from retseg.export.agreement import whole_frame_dice
     from retseg.export.savedmodel import export_savedmodel
     from retseg.export.tflite import export_tflite
+    from retseg.training.building import use_channels_last
     from retseg.training.saved import open_keras
 
+    use_channels_last()
     network, card = open_keras(model, options)
     if window != card.window and architecture(card.architecture).pools:
         say(f"Note: {card.architecture} pools over its input, so another size changes its masks; evaluate the export.")

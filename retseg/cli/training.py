@@ -1,7 +1,6 @@
 """`retseg train` and `retseg models`."""
 
 import tempfile
-from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +14,7 @@ from retseg.presets import PRESETS
 
 if TYPE_CHECKING:
     from retseg.datasets import Dataset
+    from retseg.training.experiment import Experiment
 
 _TRIAL_STEPS = 150
 
@@ -25,7 +25,7 @@ def train(
         str | None,
         Argument(help="An architecture (see retseg models) or an experiment's TOML file. Default: --from's."),
     ] = None,
-    data: Annotated[list[Path] | None, Option(help="Photos with labels; may be repeated.")] = None,
+    data: Annotated[list[Path] | None, Option(help="Photos with labels; may be repeated. Default: the file's.")] = None,
     generated: Annotated[bool, Option("--generated", help="Try things out on generated photos instead.")] = False,
     start_from: Annotated[str | None, Option("--from", help="Fine-tune this preset or run.")] = None,
     steps: Annotated[int | None, Option(help="Default: the recipe's.")] = None,
@@ -44,8 +44,6 @@ def train(
     from retseg._support.settings import merged, parse_assignments
     from retseg.training.experiment import read_experiment
 
-    if bool(data) == generated:
-        raise RetsegError("give either --data DIR or --generated")
     require_train_extra("retseg train")
     steps = _TRIAL_STEPS if generated and steps is None else steps
     given: dict[str, Any] = {"start_from": start_from, "steps": steps, "seed": seed, "folds": folds}
@@ -56,15 +54,18 @@ def train(
     experiment = read_experiment(model, changes)
     if experiment.folds and not test:
         raise RetsegError("--folds scores every photo, so it does not go with --no-test")
-    if classes and len(classes) not in (1, len(data or [])):
-        raise RetsegError("give --classes once, or once for each --data")
+    if (data and generated) or not (data or generated or experiment.data):
+        raise RetsegError("give either --data DIR or --generated, or an experiment's file that names its data")
     with tempfile.TemporaryDirectory() as scratch:
-        pairs = zip(data or [_generate(Path(scratch))], cycle(classes or [None]), strict=False)
-        datasets = [_read(path, file, experiment.start_from) for path, file in pairs]
+        experiment = experiment.on_data([_generate(Path(scratch))] if generated else data or [], classes or [])
+        datasets = _read(experiment)
+        experiment = experiment.but(data=()) if generated else experiment  # Their folder will be gone.
         start_tensorflow("retseg train", batches=experiment.patches.batch > 1)
         from retseg.cli.tables import print_scores
+        from retseg.training.building import use_channels_last
         from retseg.training.protocols import cross_validate, train_and_test
 
+        use_channels_last()
         try:
             if experiment.folds:
                 print_scores(cross_validate(experiment, datasets, out))
@@ -86,22 +87,24 @@ def _generate(scratch: Path) -> Path:
     return write_generated(scratch / "generated", count=10)
 
 
-def _read(path: Path, classes: Path | None, start_from: str | None) -> "Dataset":
-    from retseg.datasets import Scheme, read_dataset
+def _read(experiment: "Experiment") -> "list[Dataset]":
     from retseg.inference.loading import read_card
 
-    wanted = read_card(start_from).classes if start_from else ()
-    data = read_dataset(path, Scheme.from_toml(classes) if classes else None, wanted)
-    kind = "fundus photos" if data.scheme.fundus else "images with no field of view"
-    say(
-        f"{data.name}: {len(data.train)} {kind} to train, {len(data.val)} to validate, {len(data.test)} to test; "
-        f"{len({sample.group for sample in data.samples})} groups; {data.scheme.task}: {', '.join(data.scheme.names)}."
-    )
-    if data.scheme.cells:
-        say(f"The labels are {data.scheme.cells} of cells about {data.scheme.cell_px:g} px across.")
-    for warning in data.findings.warnings:
-        say(f"warning: {warning}")
-    return data
+    wanted, datasets = read_card(experiment.start_from).classes if experiment.start_from else (), []
+    for source in experiment.data:
+        datasets.append(data := source.dataset(experiment.card.outputs, wanted))
+        kind = "fundus photos" if data.scheme.fundus else "images with no field of view"
+        classes = f"{data.scheme.task}: {', '.join(data.scheme.names)}" if data.scheme.names else "no masks"
+        say(
+            f"{data.name}: {len(data.train)} {kind} to train, {len(data.val)} to validate, {len(data.test)} to test; "
+            f"{len({sample.group for sample in data.samples})} groups; {classes}"
+            + (f", labelled by {data.teacher}." if data.teacher else ".")
+        )
+        if data.scheme.cells:
+            say(f"The labels are {data.scheme.cells} of cells about {data.scheme.cell_px:g} px across.")
+        for warning in data.findings.warnings:
+            say(f"warning: {warning}")
+    return datasets
 
 
 def models() -> None:

@@ -39,11 +39,11 @@ def make_grey(pixels: np.ndarray, weights: tuple[float, float, float]) -> np.nda
 
 
 def shade(pixels: np.ndarray, centre: np.ndarray, width: float, depth: float) -> np.ndarray:
-    return pixels * (1 - np.float32(depth) * _bell(pixels.shape, centre, width))
+    return pixels * (1 - np.float32(depth) * bell(pixels.shape, centre, width))
 
 
 def add_glare(pixels: np.ndarray, centre: np.ndarray, width: float, strength: float) -> np.ndarray:
-    return pixels + (1 - pixels) * np.float32(strength) * _bell(pixels.shape, centre, width)
+    return pixels + (1 - pixels) * np.float32(strength) * bell(pixels.shape, centre, width)
 
 
 def aperture(shape: tuple[int, ...], centre: np.ndarray, radius: float, softness: float) -> np.ndarray:
@@ -68,7 +68,7 @@ def add_lesions(pixels: np.ndarray, centres: np.ndarray, radius: float, rng: np.
         (top, left), (bottom, right) = (np.maximum(centre + side * reach, 0).astype(int) for side in (-2, 2))
         if (part := pixels[top:bottom, left:right]).size:
             grain, raggedness = (0.7, 0.3) if bleeding else (0.25, 0.7)
-            height = _bell(part.shape, centre - (top, left), reach)
+            height = bell(part.shape, centre - (top, left), reach)
             height *= 1 + raggedness * smooth_noise(part.shape, max(2, grain * reach), rng)
             cover = ((height - 0.35) * rng.uniform(2, 6)).clip(0, 1) * rng.uniform(0.3, 1)
             part *= np.exp(cover * (_BLOOD if bleeding else _EXUDATE))
@@ -81,7 +81,7 @@ def add_choroid(pixels: np.ndarray, spacing: float, contrast: float, rng: np.ran
     return pixels * (1 + (bands - 0.3) * (contrast * _CHOROID).astype(np.float32))
 
 
-def _bell(shape: tuple[int, ...], centre: np.ndarray, width: float) -> np.ndarray:
+def bell(shape: tuple[int, ...], centre: np.ndarray, width: float) -> np.ndarray:
     rows, columns = (
         np.exp(-(((np.arange(side) - at) / width) ** 2)) for side, at in zip(shape[:2], centre, strict=True)
     )

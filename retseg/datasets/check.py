@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from retseg._support.errors import RetsegError
 from retseg._support.progress import Bar
+from retseg.anatomy import VESSELS
 from retseg.datasets.dataset import Dataset, Findings, Sample
 from retseg.datasets.scheme import Scheme
 from retseg.datasets.turning import label_turn
@@ -53,6 +54,8 @@ def check(dataset: Dataset) -> Dataset:
     labelled = [one for one in seen if one.shares is not None]
     if scheme.fundus is None:
         scheme = scheme.but(fundus=sum(one.round_field for one in seen) > len(seen) / 2)
+    if not labelled:
+        return replace(dataset, samples=[one.sample for one in seen], scheme=scheme)
     declared = bool(scheme.classes)
     scheme = _infer_cells(labelled, scheme if declared else _infer_classes(labelled, scheme, findings), findings)
     if declared or scheme.task == "binary":
@@ -94,7 +97,7 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
         if scheme.cells or not (scheme.fundus and scheme.classes):
             _inspect_cells(planes[scheme.task == "exclusive" :].max(axis=0), scheme, seen)
         checksum = zlib.crc32(b"".join(file.read_bytes() for file in files))
-        seen.sample = replace(seen.sample, label_checksum=f"{checksum:08x}")
+        seen.sample = replace(seen.sample, label_checksum=f"{checksum:08x}{sample.label_checksum}")
     except RetsegError as error:
         findings.errors.append(f"{' or '.join(map(str, files))}: {error}")
     return seen
@@ -140,7 +143,7 @@ def _tree_like(mask: np.ndarray) -> bool:
 def _infer_cells(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> Scheme:
     """Dots, or one class of many compact parts, are cells, unless these are fundus photos."""
     marked = [one for one in labelled if one.parts]
-    if scheme.cells is None and marked and not scheme.fundus:
+    if scheme.cells is None and marked and not scheme.fundus and not scheme.soft:
         if sum(one.dotted for one in marked) > len(marked) / 2:
             scheme = scheme.overlapping().but(cells="dots")
         elif (
@@ -180,20 +183,18 @@ def _infer_classes(labelled: list[_Seen], scheme: Scheme, findings: Findings) ->
             task = "overlapping" if scheme.cells else "exclusive"
             return scheme.but(task=task, classes={f"class_{index}": index for index in indices})
     vessels = scheme.fundus and sum(one.tree_like for one in labelled) > len(labelled) / 2
-    return scheme.but(classes=["vessels" if vessels else "foreground"])
+    return scheme.but(classes=[VESSELS if vessels else "foreground"])
 
 
 def _check_shares(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> None:
-    if not labelled:
-        return
     shares = np.array([one.shares for one in labelled])
     for name, share in zip(scheme.names, shares.T, strict=True):
         if not share.any() and name != "background":
             findings.warnings.append(f"no label has the class {name}")
         for one, covered in zip(labelled, share, strict=True):
             # A vessel label drawn black on white is certain to be a mistake; a large region may not be.
-            if scheme.task != "exclusive" and covered > (0.5 if name == "vessels" else 0.8):
-                problems = findings.errors if name == "vessels" else findings.warnings
+            if scheme.task != "exclusive" and covered > (0.5 if name == VESSELS else 0.8):
+                problems = findings.errors if name == VESSELS else findings.warnings
                 labels = one.sample.labels
                 file = labels[name] if isinstance(labels, dict) else labels
                 problems.append(f"{file}: {covered:.0%} of it is {name}; expected white on black")

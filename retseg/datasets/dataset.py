@@ -1,7 +1,9 @@
 """What a data set is, once read."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +27,7 @@ class Sample:
     source: str = ""  # the data set's name
     label_turn: int = 1  # the EXIF orientation that its labels lack
     cell_count: int | None = None  # from counts.csv, for labels in which touching cells merge
+    values: dict[str, Any] = dataclasses.field(default_factory=dict)  # the known points, labels and scores
 
 
 @dataclass
@@ -45,11 +48,21 @@ class Dataset:
     scheme: Scheme
     credits: tuple[str, ...] = ()
     findings: Findings = field(default_factory=Findings)
-    parts: dict[str, Scheme] = field(default_factory=dict)  # of combined sets, by name
+    weight: float = 1  # in drawing patches from combined sets
+    teacher: str | None = None  # the model that labels its photos
+    parts: dict[str, "Dataset"] = field(default_factory=dict)  # of combined sets, by name
 
-    def scheme_of(self, sample: Sample) -> Scheme:
+    def part_of(self, sample: Sample) -> "Dataset":
         """It may lack some classes. These are then unknown in the photo, not absent."""
-        return self.parts.get(sample.source, self.scheme)
+        return self.parts.get(sample.source, self)
+
+    @property
+    def has_masks(self) -> bool:
+        return any(sample.labels for sample in self.samples)
+
+    @property
+    def teachers(self) -> list[str]:
+        return sorted({part.teacher for part in (self, *self.parts.values()) if part.teacher})
 
     def split(self, name: str) -> list[Sample]:
         if name not in (*SPLITS, "all"):

@@ -37,15 +37,18 @@ def pair(
     return {photo: files[names[0]] for photo, names in matches.items()}, unpaired
 
 
-def list_own(root: Path, scheme: Scheme | None) -> Dataset | None:
+def list_own(root: Path, scheme: Scheme | None, *, loose: bool = False) -> Dataset | None:
+    """With `loose`, photos may also lie in `root` itself, if they need no masks."""
     parts: dict[str | None, Traversable] = {split: child(root, *names) for split, names in _SPLIT_FOLDERS.items()}
     parts = {split: folder for split, folder in (parts | {None: root}).items() if child(folder, "images").is_dir()}
-    if not parts:
+    if not parts and not loose:
         return None
     findings = Findings()
     if None in parts and len(parts) > 1:
         findings.errors.append("images/ is there both directly and under a split's folder; keep one layout")
     samples = [sample for split, folder in parts.items() for sample in _list_part(folder, split, findings)]
+    if not parts:
+        samples = [Sample(name, photo, None) for name, photo in find_images(root).items()]
 
     if scheme is None:
         file = root / child(root, "classes.toml").name

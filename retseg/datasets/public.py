@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from retseg._support.errors import RetsegError
+from retseg.anatomy import ARTERIES, DISC, LESIONS, VEINS, VESSELS
 from retseg.datasets.dataset import Dataset, Sample
 from retseg.datasets.scheme import Scheme
 from retseg.images.search import bare, child, children, find_images
 
-LESIONS = {"MA": "microaneurysms", "HE": "haemorrhages", "EX": "hard_exudates", "SE": "soft_exudates"}
+_IDRID_LESIONS = dict(zip(("MA", "HE", "EX", "SE"), LESIONS, strict=True))
 _STARE_VALIDATION = ("im0082", "im0139")
 
 
@@ -106,9 +107,9 @@ class _Public(NamedTuple):
     credits: tuple[str, ...]
 
 
-_VESSELS = {"classes": ["vessels"]}
+_VESSELS = {"classes": [VESSELS]}
 # Green is a crossing. White is uncertain, and HRF's labels have a few stray colours.
-_TREES = {"classes": {"arteries": ["#ff0000", "#00ff00"], "veins": ["#0000ff", "#00ff00"]}, "ignore_others": True}
+_TREES = {"classes": {ARTERIES: ["#ff0000", "#00ff00"], VEINS: ["#0000ff", "#00ff00"]}, "ignore_others": True}
 _DRIVE = "DRIVE: Staal et al., IEEE TMI 2004; research use only"
 _HRF = "HRF: Budai et al., Int J Biomed Imaging 2013; CC BY 4.0"
 _HRF_AV = "HRF_AV: Hemelings et al., Comput Med Imaging Graph 2019; no terms found"
@@ -120,8 +121,8 @@ _SETS = (
     _Public("HRF", _hrf, _VESSELS, (_HRF,)),
     _Public("RITE", _rite, _TREES, ("RITE: Hu et al., MICCAI 2013; research use only", _DRIVE)),
     _Public("HRF_AV", _hrf_av, _TREES, (_HRF_AV, _HRF)),
-    _Public("IDRiD", partial(_idrid, kinds=LESIONS), {"classes": list(LESIONS.values())}, (_IDRID,)),
-    _Public("IDRiD", partial(_idrid, kinds={"OD": "disc"}), {"classes": ["disc"]}, (_IDRID,)),
+    _Public("IDRiD", partial(_idrid, kinds=_IDRID_LESIONS), {"classes": list(LESIONS)}, (_IDRID,)),
+    _Public("IDRiD", partial(_idrid, kinds={"OD": DISC}), {"classes": [DISC]}, (_IDRID,)),
 )
 PUBLIC_SETS = tuple(dict.fromkeys(public.name for public in _SETS))
 

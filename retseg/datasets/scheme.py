@@ -28,6 +28,7 @@ class Scheme(Settings):
     task: Task = "binary"
     ignore: Codes = []
     ignore_others: bool = False  # rather than refuse a value that is not declared
+    soft: bool = False  # A mask's grey levels are the chances of its class.
     credit: str = ""  # the data's source and terms, for the card
     fundus: bool | None = None  # None: judged from the photos
     cells: CellLabels | Literal[False] | None = None  # None: judged from the labels
@@ -60,6 +61,8 @@ class Scheme(Settings):
             raise ValueError("a binary task has one class")
         if self.cells and self.task == "exclusive":
             raise ValueError('cells cannot be exclusive classes; set task = "overlapping"')
+        if self.soft and (not self.classes or any(self.classes.values()) or self.cells):
+            raise ValueError("soft masks need their classes listed by name alone, and cannot be cells")
         if len(self.classes) > MAX_CLASSES:
             raise ValueError(f"there can be at most {MAX_CLASSES} classes")
         if len({name.lower() for name in self.classes}) < len(self.classes):
@@ -76,14 +79,19 @@ class Scheme(Settings):
         task = "overlapping" if len(names) > 1 else "binary"
         return self.but(task=task, classes={name: self.classes[name] for name in names})
 
-    def read(self, files: LabelFiles, size: tuple[int, int], turn: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """(classes, H, W) booleans and (H, W) ignored pixels, for a photo of `size` (width, height)."""
+    def read(
+        self, files: LabelFiles, size: tuple[int, int], turn: int = 1, *, graded: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(classes, H, W) booleans, or if `graded` shares, and (H, W) ignored pixels. `size` is width and height."""
         if isinstance(files, dict):
-            return self.decode({name: read_label(file, turn) for name, file in files.items()}, size)
-        return self.decode(read_label(files, turn), size)
+            planes, ignored = self.decode({name: read_label(file, turn) for name, file in files.items()}, size)
+        else:
+            planes, ignored = self.decode(read_label(files, turn), size)
+        return planes > 0.5 if self.soft and not graded else planes, ignored
 
     def decode(self, labels: Label | dict[str, Label], size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        planes, ignored = np.zeros((len(self.classes), *size[::-1]), bool), np.zeros(size[::-1], bool)
+        planes = np.zeros((len(self.classes), *size[::-1]), np.float32 if self.soft else bool)
+        ignored = np.zeros(size[::-1], bool)
         for label in labels.values() if isinstance(labels, dict) else [labels]:
             label.require_size(size)
             if self.ignore:
@@ -91,7 +99,7 @@ class Scheme(Settings):
         if isinstance(labels, dict):
             for plane, name in zip(planes, self.classes, strict=True):
                 if name in labels:
-                    plane |= self._one_class(labels[name])
+                    plane[:] = self._one_class(labels[name])
             if self.task == "exclusive":
                 if (planes.sum(axis=0, dtype=np.uint8) > 1).any():
                     raise RetsegError("gives a pixel two classes, but the task is exclusive")
@@ -108,9 +116,11 @@ class Scheme(Settings):
             planes[0] = self._one_class(labels)
         if self.cells == "dots" and self.cell_px:
             planes[:] = [grow_dots(plane, self.cell_px) for plane in planes]
-        return planes & ~ignored, ignored
+        return planes * ~ignored, ignored
 
     def _one_class(self, label: Label) -> np.ndarray:
+        if self.soft:
+            return as_probabilities(label)
         return (label.without(self.ignore) if self.ignore else label).foreground(cells=bool(self.cells))
 
     def _undeclared(self, label: Label) -> np.ndarray | bool:
@@ -120,3 +130,7 @@ class Scheme(Settings):
             found = [code for code, listed in zip(label.codes, known, strict=True) if not listed]
             raise RetsegError(f"has undeclared values {describe(found)}; expected {', '.join(map(str, declared))}")
         return not known.all() and ~known[label.values]
+
+
+def as_probabilities(label: Label) -> np.ndarray:
+    return (label.colours.max(axis=1) / label.white).astype(np.float32)[label.values]

@@ -31,10 +31,16 @@ def complete_split(samples: list[Sample]) -> list[Sample]:
 
 
 def cross_validation_fold(samples: list[Sample], fold: int, folds: int) -> list[Sample]:
-    """Fold `fold` (from 1) over all labelled photos: its groups test, and a share of the others validates."""
+    """Fold `fold` (from 1) over all photos with masks: its groups test, and a share of the others validates.
+
+    Training photos without masks train in every fold that does not hold their group out.
+    """
+    maskless = [sample for sample in samples if not sample.labels and sample.split == "train"]
     samples = [sample for sample in samples if sample.labels]
     groups = _shuffled_groups(samples)
     if len(groups) < folds + 2:
         raise RetsegError(f"{folds} folds need at least {folds + 2} groups; there are {len(groups)}")
     tested = set(groups[fold - 1 :: folds])
-    return complete_split([replace(sample, split="test" if sample.group in tested else "train") for sample in samples])
+    samples = complete_split([replace(one, split="test" if one.group in tested else "train") for one in samples])
+    held_out = {sample.group for sample in samples if sample.split != "train"}
+    return samples + [sample for sample in maskless if sample.group not in held_out]

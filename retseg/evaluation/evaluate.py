@@ -69,7 +69,7 @@ def evaluate(
     with Bar("scoring", len(samples)) as bar:
         for sample, name in zip(samples, names, strict=True):
             photo = read_photo(sample.photo)
-            truth = read_truth(sample, data.scheme_of(sample), photo)
+            truth = read_truth(sample, data.part_of(sample).scheme, photo)
             began = time.perf_counter()
             masks, probabilities = predict(sample, photo)
             seconds.append(time.perf_counter() - began)

@@ -15,6 +15,7 @@ from retseg._support.progress import say
 from retseg._support.settings import Settings
 from retseg.anatomy import foreground
 from retseg.datasets import Dataset, Sample
+from retseg.datasets.scheme import as_probabilities
 from retseg.images.labels import Label, describe, read_label
 from retseg.images.search import child, find_images, pairing_key
 
@@ -81,12 +82,12 @@ class MaskFolder:
         for name, files in self.masks.items():
             label = _read(files[key], photo.size)
             if name in self.soft:
-                probabilities[name] = _as_probabilities(label)
+                probabilities[name] = as_probabilities(label)
             masks[name] = (
                 probabilities[name] > 0.5 if name in probabilities else label.foreground(cells=bool(self.scheme.cells))
             )
         for name, files in self.probabilities.items():
-            probabilities[name] = _as_probabilities(_read(files[key], photo.size))
+            probabilities[name] = as_probabilities(_read(files[key], photo.size))
         return masks, probabilities
 
 
@@ -108,10 +109,6 @@ def _holds_probabilities(file: Traversable) -> bool:
     levels = label.colours.max(axis=1)[label.values]
     left, right = levels[:, :-1], levels[:, 1:]
     return label.graded or bool(2 * ((left != right) & (left > 0) & (right > 0)).sum() > (left != right).sum())
-
-
-def _as_probabilities(label: Label) -> np.ndarray:
-    return (label.colours.max(axis=1) / label.white).astype(np.float32)[label.values]
 
 
 def _pair(files: dict[str, Traversable], every: list[Sample], wanted: list[Sample]) -> dict[str, Traversable]:

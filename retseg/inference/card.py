@@ -13,10 +13,11 @@ from retseg._support.settings import Settings
 from retseg._support.version import __version__
 from retseg.anatomy import Task
 from retseg.images.frame import Scaling, Side
-from retseg.inference.outputs import Mask, Output
+from retseg.inference.outputs import Label, Mask, Output
 from retseg.inference.steps import AnyStep
 
 FORMAT_VERSION = 2
+TERMS = "Research software, not a medical device. The terms of the training data apply to these weights."
 _Step = TypeVar("_Step")
 Fingerprint = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 
@@ -43,7 +44,7 @@ class Card(Settings):
     training: dict[str, Any] = {}  # back end, device and budget
     scores: dict[str, dict[str, float]] = {}  # by "data set/split"
     credits: tuple[str, ...] = ()
-    terms: str = "Research software, not a medical device. The terms of the training data apply to these weights."
+    terms: str = TERMS
     trained_on: tuple[Fingerprint, ...] = ()
     validated_on: tuple[Fingerprint, ...] = ()
 
@@ -53,6 +54,10 @@ class Card(Settings):
             raise ValueError(f"thresholds for {', '.join(sorted(strangers))}, which are not among the classes")
         if self.task == "exclusive" and self.planes != self.classes:
             raise ValueError("exclusive classes cannot go with points, labels or scores")
+        if len({one.name for one in self.outputs}) < len(self.outputs):
+            raise ValueError("two outputs have one name")
+        if self.flips_up_to_px and any(isinstance(one, Label) and one.swaps for one in self.outputs):
+            raise ValueError("flips_up_to_px would average away a label that swaps in a mirror")
         for step in self.steps:
             if misfit := step.misfit(self):
                 raise ValueError(f"the step {step.kind} {misfit}")

@@ -1,11 +1,11 @@
 """What a network can give. Its one tensor has a plane of probabilities for each of its outputs' `planes`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import cv2
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from retseg._support.settings import Settings
 from retseg.anatomy import ClassName
@@ -46,6 +46,13 @@ class Label(_Output):
     kind: Literal["label"] = "label"
     choices: tuple[str, ...] = Field(min_length=2)
     least: float = Field(0.5, gt=0, lt=1)  # With no choice this probable, there is no label.
+    swaps: tuple[str, str] | None = None  # two choices that a mirror exchanges, such as left and right
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(set(self.choices)) < len(self.choices) or not set(self.swaps or ()) <= set(self.choices):
+            raise ValueError("the choices must differ, and `swaps` must name two of them")
+        return self
 
     @property
     def planes(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 from retseg.layers import CropLike, PadToMultiple
 from retseg.layers.base import Tensor
 
+HEAD = "head"  # Fine-tuning knows the layers that give the classes by this beginning of their names.
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 
@@ -29,4 +30,4 @@ def head_bias() -> keras.initializers.Initializer:
 
 
 def classify(x: Tensor, classes: int) -> Tensor:
-    return keras.layers.Conv2D(classes, 1, bias_initializer=head_bias())(x)
+    return keras.layers.Conv2D(classes, 1, bias_initializer=head_bias(), name=HEAD)(x)

@@ -9,7 +9,7 @@ from keras import layers
 from retseg._support.errors import unknown
 from retseg.layers import OCR, ConvNorm, DilatedResidualBlock, HRNetStage, ResizeLike, SpatialGate, Upsample
 from retseg.layers.base import Tensor
-from retseg.models.common import any_size, classify, standardise
+from retseg.models.common import HEAD, any_size, classify, standardise
 
 
 class Trunk(NamedTuple):
@@ -78,7 +78,7 @@ def _one_scale(classes: int, trunk: str, *, attention: bool, gate: bool) -> kera
     features = ConvNorm(width, 1)(joined)
     coarse = classify(features, classes)
     # As part of the output, OCR's regions learn from the labels without a second loss.
-    logits = coarse + layers.Conv2D(classes, 1)(OCR(width // 2)(features, coarse))
+    logits = coarse + layers.Conv2D(classes, 1, name=f"{HEAD}_ocr")(OCR(width // 2)(features, coarse))
     if not attention:
         return keras.Model(photo, logits, name="one_scale")
     gated = SpatialGate(width // 2)(features, third[0]) if gate else features  # equations 1 and 2

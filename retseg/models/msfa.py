@@ -8,7 +8,7 @@ from keras import layers
 from retseg.layers import ChannelAttention, MultiScaleAggregation
 from retseg.layers.base import Tensor
 from retseg.layers.convolution import NORM_MOMENTUM
-from retseg.models.common import any_size, head_bias, standardise
+from retseg.models.common import HEAD, any_size, head_bias, standardise
 from retseg.models.imagenet import MOBILENET_V2, Pair, load_imagenet
 
 _TAPS = (
@@ -44,7 +44,7 @@ def msfa(
             if aggregation:
                 skip = MultiScaleAggregation(width)(skip)
             x = ChannelAttention(8)(x) + skip if attention else layers.Concatenate()([x, skip])
-        return layers.Conv2DTranspose(classes, 3, strides=2, padding="same", bias_initializer=head_bias())(x)
+        return layers.Conv2DTranspose(classes, 3, 2, padding="same", bias_initializer=head_bias(), name=HEAD)(x)
 
     return any_size("msfa", 32, network)
 

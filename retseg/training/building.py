@@ -11,6 +11,7 @@ from pydantic import ValidationError, validate_call
 
 from retseg._support.errors import RetsegError, unknown
 from retseg.anatomy import Task
+from retseg.layers.base import require_channels_last
 from retseg.models.architectures import architecture
 from retseg.training.losses import LOSSES, SegmentationLoss
 
@@ -34,13 +35,14 @@ def build(
     return model
 
 
-def loss_for(name: str, task: Task) -> SegmentationLoss:
+def loss_for(name: str, task: Task, uniform: int = 0) -> SegmentationLoss:
     if name not in LOSSES:
         raise unknown("loss", name, LOSSES)
-    return SegmentationLoss(exclusive=task == "exclusive", **LOSSES[name])
+    return SegmentationLoss(exclusive=task == "exclusive", uniform=uniform, **LOSSES[name])
 
 
 def network(name: str, classes: int, options: dict[str, Any]) -> keras.Model:
+    require_channels_last()
     builder, known = _builder(name), default_options(name)
     if "weights" in options:
         options = options | {"weights": os.fspath(options["weights"] or "random")}
@@ -54,6 +56,11 @@ def network(name: str, classes: int, options: dict[str, Any]) -> keras.Model:
         raise RetsegError(f"{name}'s option {error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}") from None
     except ValueError as error:
         raise RetsegError(f"cannot build {name}: {error}") from None
+
+
+def use_channels_last() -> None:
+    """For a command, which has its process to itself."""
+    keras.config.set_image_data_format("channels_last")
 
 
 def default_options(name: str) -> dict[str, Any]:

@@ -20,7 +20,7 @@ History = list[dict[str, float]]
 
 def best_epoch(history: History) -> dict[str, float]:
     """Of equals, the latest."""
-    return max(reversed(history), key=lambda row: np.nan_to_num(row["val_dice"], nan=-1))
+    return max(reversed(history), key=lambda row: np.nan_to_num(row.get("val_mean", row.get("val_dice", -1)), nan=-1))
 
 
 class Checkpoint(keras.callbacks.Callback):

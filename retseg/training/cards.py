@@ -1,32 +1,56 @@
 """The card of a model that is about to be trained."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from retseg._support.progress import say
 from retseg.datasets import Dataset
 from retseg.images.frame import Scaling
-from retseg.inference.card import Card, Window, masks_of
+from retseg.inference.card import TERMS, Card, masks_of
+from retseg.inference.loading import load
+from retseg.inference.outputs import Point
+from retseg.inference.steps import SeparateCells
 from retseg.training.experiment import Patches
+from retseg.training.values import Valued
 
 
-def card_for(data: Dataset, *, size: int | tuple[int, int] = 128, parent: Card | None = None, **fields: Any) -> Card:
-    """The card for training on patches of `size`. It inherits a fine-tuned `parent`'s photos and credits."""
-    trained, validated = (tuple(sample.fingerprint for sample in split) for split in (data.train, data.val))
-    credits = data.credits
-    if parent:
-        trained, validated, credits = (
-            parent.trained_on + trained,
-            parent.validated_on + validated,
-            parent.credits + credits,
-        )
-    known = {
-        "outputs": masks_of(data.scheme.names),
-        "task": data.scheme.task,
-        "scaling": Scaling(fundus=bool(data.scheme.fundus)),
-        "window": Window(size=Patches.parse({"size": size}, "the card").size),
-        "steps": [{"kind": "separate-cells", "labels": data.scheme.cells, "diameter_px": data.scheme.cell_px}]
-        * bool(data.scheme.cells),
-        "trained_on": sorted(set(trained)),
-        "validated_on": sorted(set(validated)),
-        "credits": tuple(dict.fromkeys(credits)),
+def card_for(
+    data: Dataset,
+    *,
+    size: int | tuple[int, int] = 128,
+    parent: Card | None = None,
+    outputs: Sequence[Valued] = (),
+    **fields: Any,
+) -> Card:
+    """The card for training on patches of `size`, with the data's masks and any further `outputs`.
+
+    It takes over the photos, credits and terms of the data's teachers and of a fine-tuned `parent`, and those of the
+    parent's steps and thresholds that still apply.
+    """
+    scheme = data.scheme
+    elders = ([parent] if parent else []) + [load(name).card for name in data.teachers]
+    known: dict[str, Any] = {
+        # The loss and the patches rely on this order: first the planes that vary from pixel to pixel.
+        "outputs": (*masks_of(scheme.names), *sorted(outputs, key=lambda one: not isinstance(one, Point))),
+        "task": scheme.task,
+        "scaling": Scaling(fundus=bool(scheme.fundus)),
+        "window": {"size": Patches.parse({"size": size}, "the card").size},
+        "trained_on": sorted({one.fingerprint for one in data.train}.union(*(one.trained_on for one in elders))),
+        "validated_on": sorted({one.fingerprint for one in data.val}.union(*(one.validated_on for one in elders))),
+        "credits": tuple(dict.fromkeys([*(credit for one in elders for credit in one.credits), *data.credits])),
+        "terms": " ".join(dict.fromkeys(one.terms for one in elders if one.terms not in ("", TERMS))) or TERMS,
     }
-    return Card.parse(known | fields, "the card")
+    if parent and scheme.task != "exclusive":
+        known["thresholds"] = {name: level for name, level in parent.thresholds.items() if name in scheme.names}
+    inherited = parent.steps if parent else ()
+    steps = list(fields.pop("steps", inherited))
+    card = Card.parse(known | fields, "the card")
+    for step in (step for step in inherited if step in steps and step.misfit(card)):
+        say(f"Leaving out the step {step.kind}, which {step.misfit(card)}.")
+        steps.remove(step)
+    if scheme.cells is not None:  # The data's own cells decide how to separate them.
+        steps = [step for step in steps if not isinstance(step, SeparateCells)]
+        steps += [{"kind": "separate-cells", "labels": scheme.cells, "diameter_px": scheme.cell_px}] * bool(
+            scheme.cells
+        )
+    return card.but(steps=steps)

@@ -1,49 +1,45 @@
 """Everything that decides a run, as it stands in an experiment's TOML file."""
 
 import math
+from collections.abc import Callable, Sequence
+from itertools import cycle
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
 from retseg._support.errors import RetsegError
-from retseg._support.settings import Settings, merged, read_toml
+from retseg._support.settings import Settings, read_toml
 from retseg.images.frame import Scaling, Side
 from retseg.inference.card import Window
 from retseg.inference.loading import read_card
-from retseg.inference.steps import CloseUp, FollowVessels
+from retseg.inference.outputs import Label, Mask, Point, Score
+from retseg.inference.steps import AnyStep
 from retseg.models.architectures import ARCHITECTURES, architecture
+from retseg.presets import PRESETS
+from retseg.training.augment import Augmentations
+from retseg.training.augment.base import Share
+from retseg.training.migration import overlaid
+from retseg.training.sources import Source
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[tuple[Side, Side], BeforeValidator(lambda given: (given, given) if isinstance(given, int) else given)]
-# Fine-tuning keeps these of the patches' settings, so that it does not forget other cameras.
-INHERITED = ("size", "batch", "magnify", "degrade", "frames", "paste", "reflections", "haloes", "bright")
 
 
 class Patches(Settings):
+    """Where patches are cut."""
+
     size: Size = (128, 128)  # height, width
     batch: int = Field(4, ge=1)
     focus: Share = 0.5  # drawn to a rare class, where there is one
     bright: Share = 0  # of the others, drawn to a bright place such as the disc, which can pass for an exudate
     mistakes: Share = 0  # of the others, drawn to what the model to start from marks falsely
-    flips: bool = True
-    upright: bool | None = None  # never upside down or on its side; by default for sections with exclusive classes
-    warp: Share = 0.6  # rotated and scaled; the others stay as sharp as the photo
-    rotation: float = Field(180, ge=0, le=180)  # degrees either way; at most 10 when upright
-    scale: float = Field(1.25, ge=1, le=4)  # factor either way
-    shear: float = Field(0, ge=0, le=3)  # rows per column either way, as a tilted retina lies in an OCT scan
-    magnify: Share = 0  # enlarged about twofold, as a narrow field is at the working scale
-    colour: float = Field(1, ge=0, le=3)  # strength
-    degrade: Share = 0  # blurred, compressed, unevenly lit, narrowed or grey
-    distract: Share = 0  # given drawn lesions, choroid or lettering, which the labels leave out
     frames: Share = 0  # cut from small whole frames, surround included, as a device file gets them
-    paste: Share = 0  # given another photo's lesions, with their labels
-    haloes: Share = 0  # given a pale ring around the disc, which the labels leave out
-    reflections: Share = 0  # given a round, bright reflection that could pass for a disc
+    upright: bool | None = None  # never upside down or on its side; by default for sections with exclusive classes
 
 
-class TrainingScaling(Scaling):
-    close_up_px: Side | None = None
+class OnCard(Settings):
+    steps: tuple[AnyStep, ...] = ()
+    outputs: tuple[Annotated[Point | Label | Score, Field(discriminator="kind")], ...] = ()  # besides the data's masks
 
 
 class Optimiser(Settings):
@@ -55,20 +51,22 @@ class Optimiser(Settings):
 
 
 class Experiment(Settings):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     model: str
     options: dict[str, Any] = {}
     start_from: str | None = None  # a preset or a run
+    data: tuple[Source, ...] = ()
+    card: OnCard = OnCard()
     steps: int = Field(2000, ge=1)
     epochs: int = Field(10, ge=1)  # validations and checkpoints
     frozen: Share = 1  # of the epochs, for a pretrained encoder
     loss: str = "cross-entropy+dice"
     optimiser: Optimiser = Optimiser()
     patches: Patches = Patches()
-    scaling: TrainingScaling = TrainingScaling()
+    augment: Augmentations = Augmentations()
+    scaling: Scaling = Scaling()
     window: Window | None = None  # by default the patch
     flips_up_to_px: int = Field(0, ge=0)  # as on the card
-    follow_vessels: bool = False  # likewise
     train_on_val: bool = False  # for a last run, once all is chosen
     folds: int | None = Field(None, ge=2)
     seed: int = Field(0, ge=0, lt=2**32)
@@ -81,6 +79,19 @@ class Experiment(Settings):
         epochs = min(self.epochs, math.ceil(self.steps / 20))
         return [round(self.steps * (epoch + 1) / epochs) for epoch in range(epochs)]
 
+    def heirlooms(self) -> dict[str, Any]:
+        """What the card records for fine-tuning to keep."""
+        patches = self.patches.model_dump(include={"size", "batch", "frames", "bright"})
+        return {"patches": patches, "augment": {name: dict(one) for name, one in self.augment if one.inherited}}
+
+    def on_data(self, paths: Sequence[Path], classes: Sequence[Path] = ()) -> Self:
+        """On those sets instead, if any. One that has an entry's name is that set in another place."""
+        entries = {Path(one.path).name: one for one in self.data}
+        data = [entries.get(path.name, Source(path="")).but(path=str(path)) for path in paths] or self.data
+        if len(classes) not in (0, 1, len(data)):
+            raise RetsegError("give --classes once, or once for each --data")
+        return self.but(data=[one.with_classes(file) for one, file in zip(data, cycle(classes))] or data)
+
     def describe(self) -> str:
         height, width = self.patches.size
         return (
@@ -91,24 +102,45 @@ class Experiment(Settings):
 
 def read_experiment(model_or_file: str | None, changes: dict[str, Any] | None = None) -> Experiment:
     """An architecture's default recipe; over it the model to start from, then the file, then `changes`."""
+    changes = changes or {}
     if model_or_file is None:
-        if not (changes and changes.get("start_from")):
+        if not changes.get("start_from"):
             raise RetsegError("name an architecture or an experiment's file, or a model to fine-tune with --from")
         model_or_file = read_card(str(changes["start_from"])).architecture
     is_file = model_or_file not in ARCHITECTURES and model_or_file.lower().endswith(".toml")
-    if is_file and not Path(model_or_file).is_file():
-        raise RetsegError(f"{model_or_file} does not exist")
-    given = merged(read_toml(Path(model_or_file)) if is_file else {"model": model_or_file}, changes or {})
-    name = Experiment.parse(given, model_or_file).model
-    architecture(name)
-    recipe = read_toml(Path(__file__).with_name("recipes.toml"))[name]
-    if start := given.get("start_from"):
-        recipe = merged(recipe, _fine_tuning(start, Experiment.parse(recipe | {"model": name}, name)))
-    settings = merged(recipe, given)
+    layers = _read_file(Path(model_or_file)) if is_file else {"model": model_or_file}, changes
+    given = Experiment.parse(overlaid(*layers), model_or_file)
+    architecture(given.model)
+    recipe = read_toml(Path(__file__).with_name("recipes.toml"))[given.model] | {"model": given.model}
+    inherited = _fine_tuning(given.start_from, Experiment.parse(recipe, given.model)) if given.start_from else {}
+    if given.card.outputs and (size := given.scaling.resize):  # They speak of the whole frame.
+        inherited = overlaid(inherited, {"patches": {"size": size}, "window": {"size": size}})
+    settings = overlaid(recipe, inherited, *layers)
     experiment = Experiment.parse(settings, model_or_file)
     if experiment.window and "size" not in settings["window"]:
         return experiment.but(window=experiment.window.but(size=experiment.patches.size))
     return experiment
+
+
+def _read_file(file: Path) -> dict[str, Any]:
+    def found(path: Path) -> Path:
+        return path if path.exists() and not (file.parent / path).exists() else file.parent / path
+
+    if not file.is_file():
+        raise RetsegError(f"{file} does not exist")
+    return with_paths(read_toml(file), found)
+
+
+def with_paths(table: dict[str, Any], move: Callable[[Path], object]) -> dict[str, Any]:
+    """An experiment's settings with each of their paths moved."""
+    table = dict(table)
+    for key in ("path", "classes", "table", "start_from", "teacher"):
+        is_preset = key in ("start_from", "teacher") and table.get(key) in (*PRESETS, "frangi")
+        if isinstance(table.get(key), str) and not is_preset:
+            table[key] = str(move(Path(table[key])))
+    if isinstance(table.get("data"), list):
+        table["data"] = [with_paths(entry, move) if isinstance(entry, dict) else entry for entry in table["data"]]
+    return table
 
 
 def _fine_tuning(start: str, recipe: Experiment) -> dict[str, Any]:
@@ -117,12 +149,10 @@ def _fine_tuning(start: str, recipe: Experiment) -> dict[str, Any]:
     if card.architecture != recipe.model:
         raise RetsegError(f"{start} is a {card.architecture} network, so it cannot start {recipe.model}")
     changes: dict[str, Any] = card.model_dump(include={"options", "scaling", "flips_up_to_px"})
-    changes["follow_vessels"] = bool(card.step(FollowVessels))
-    changes["scaling"]["close_up_px"] = (close_up := card.step(CloseUp)) and close_up.side_px
+    changes["card"] = OnCard.parse(
+        {"steps": card.steps, "outputs": [one for one in card.outputs if not isinstance(one, Mask)]}, start
+    ).model_dump()
     changes |= {"steps": recipe.steps // 4, "optimiser": {"learning_rate": recipe.optimiser.learning_rate / 4}}
-    changes["patches"] = {name: value for name, value in card.training.get("patches", {}).items() if name in INHERITED}
-    if architecture(recipe.model).pools:
-        changes["patches"]["size"] = card.window.size
-    else:
-        changes["window"] = card.window.model_dump()
-    return changes
+    changes |= {table: card.training.get(table, {}) for table in ("patches", "augment")}
+    pools = architecture(recipe.model).pools
+    return overlaid(changes, {"patches": {"size": card.window.size}} if pools else {"window": dict(card.window)})

@@ -1,6 +1,8 @@
 """A run's folder: what it holds, and whether a command may write to it."""
 
+import os
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
@@ -9,7 +11,7 @@ from retseg._support.files import read_text, table_text, write_text
 from retseg.datasets import Dataset, Scheme
 from retseg.images.search import children
 from retseg.inference.loading import TFLITE_FILE
-from retseg.training.experiment import Experiment
+from retseg.training.experiment import Experiment, read_experiment, with_paths
 
 
 class RunFolder:
@@ -30,9 +32,8 @@ class RunFolder:
             if self.path.is_file() or children(self.path):
                 raise RetsegError(f"{self.path} is not empty and holds no run; {advice}")
             return
-        saved = Experiment.from_toml(self.experiment)
-        ours, theirs = experiment.model_dump(mode="json"), saved.model_dump(mode="json")
-        if differing := [name for name in ours if ours[name] != theirs[name]]:
+        ours, theirs = _essentials(experiment), _essentials(read_experiment(str(self.experiment)))
+        if differing := [name for name in ours if name in theirs and ours[name] != theirs[name]]:
             raise RetsegError(f"{self.path} holds a run with other settings ({', '.join(differing)}); {advice}")
         if self.split.exists() and read_text(self.split).splitlines() != _split_table(data).splitlines():
             raise RetsegError(f"{self.path} holds a run on other photos, other labels or another split; {advice}")
@@ -40,9 +41,21 @@ class RunFolder:
             raise RetsegError(f"{self.path} holds a run with other classes; {advice}")
 
     def begin(self, experiment: Experiment, data: Dataset) -> None:
-        write_text(self.experiment, tomli_w.dumps(experiment.model_dump(mode="json", exclude_none=True)))
+        def from_here(path: Path) -> object:
+            return path if path.is_absolute() else os.path.relpath(path.resolve(), self.path.resolve())
+
+        settings = experiment.model_dump(mode="json", exclude_none=True)
+        settings["data"] = [one.model_dump(exclude_defaults=True) for one in experiment.data]
+        write_text(self.experiment, tomli_w.dumps(with_paths(settings, from_here)))
         write_text(self.classes, tomli_w.dumps(data.scheme.model_dump(exclude_none=True)))
         write_text(self.split, _split_table(data))
+
+
+def _essentials(experiment: Experiment) -> dict[str, Any]:
+    """Data may move, since its photos, labels and classes are compared instead."""
+    settings = with_paths(experiment.model_dump(mode="json"), Path.resolve)
+    data = [(one["weight"], one["teacher"], one["soft"]) for one in settings.pop("data")]
+    return settings | {"data": data} if data else settings
 
 
 def _split_table(data: Dataset) -> str:

@@ -14,16 +14,31 @@ class SegmentationLoss(keras.losses.Loss):
 
     Targets are (B, H, W, classes) shares, or (B, H, W) class indices. Negative values are ignored.
     With `exclusive` the classes compete in a softmax, and the first is the background. `alpha` weighs the
-    foreground, and 1 − `alpha` the background.
+    foreground, and 1 − `alpha` the background. The last `uniform` planes are labels and scores. They get the plain
+    cross-entropy, since the other terms would push a score away from its target.
     """
 
     def __init__(
-        self, *, exclusive: bool = False, gamma: float = 0, alpha: float | None = None, dice: float = 1, **kwargs: Any
+        self,
+        *,
+        exclusive: bool = False,
+        gamma: float = 0,
+        alpha: float | None = None,
+        dice: float = 1,
+        uniform: int = 0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.exclusive, self.gamma, self.alpha, self.dice = exclusive, gamma, alpha, dice
+        self.exclusive, self.gamma, self.alpha, self.dice, self.uniform = exclusive, gamma, alpha, dice, uniform
 
     def call(self, targets: Tensor, logits: Tensor) -> Tensor:
+        if not self.uniform:
+            return self._of_masks(targets, logits)
+        first = logits.shape[-1] - self.uniform
+        loss = SegmentationLoss(dice=0).call(targets[..., first:], logits[..., first:])
+        return loss + self._of_masks(targets[..., :first], logits[..., :first]) if first else loss
+
+    def _of_masks(self, targets: Tensor, logits: Tensor) -> Tensor:
         classes = logits.shape[-1]
         if len(targets.shape) < len(logits.shape):
             targets = targets[..., None]
@@ -39,9 +54,8 @@ class SegmentationLoss(keras.losses.Loss):
             count = ops.sum(known[..., 0])
         else:
             logs = ops.log_sigmoid(logits)
-            entropy = foreground * self._entropy(targets, logs) + background * self._entropy(
-                known - targets, logs - logits
-            )
+            entropy = foreground * self._entropy(targets, logs)
+            entropy += background * self._entropy(known - targets, logs - logits)
             count = ops.sum(known * ops.ones_like(logits))
         loss = ops.sum(entropy) / ops.maximum(count, 1)
         if self.dice:
@@ -56,7 +70,8 @@ class SegmentationLoss(keras.losses.Loss):
         return -targets * logs * ops.power(ops.maximum(1 - ops.exp(logs), 1e-7), self.gamma)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {name: getattr(self, name) for name in ("exclusive", "gamma", "alpha", "dice")}
+        names = ("exclusive", "gamma", "alpha", "dice", "uniform")
+        return super().get_config() | {name: getattr(self, name) for name in names}
 
 
 LOSSES: dict[str, dict[str, float]] = {

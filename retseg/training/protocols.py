@@ -32,7 +32,7 @@ def train_and_test(
         if not data.test or any(sample.labels is None for sample in data.test):
             say(f"{data.name} has no labelled test photos, so there are only validation scores.")
         elif seen := among(data.test, segmenter.card.trained_on):
-            say(f"Not scoring {data.name}: {experiment.start_from} was trained on {len(seen)} of its test photos.")
+            say(f"Not scoring {data.name}: a parent or teacher was trained on {len(seen)} of its test photos.")
         elif (folder / SCORES_FILE).exists():
             yield read_scores(folder)
         else:
@@ -46,11 +46,12 @@ def cross_validate(experiment: Experiment, datasets: list[Dataset], out: Path) -
     """One run per fold. Each photo is scored once, by the model that never saw its group."""
     assert experiment.folds
     data, numbers = combine(datasets), range(1, experiment.folds + 1)
-    if any(part.names != data.scheme.names for part in data.parts.values()):
+    if any(part.scheme.names != data.scheme.names for part in datasets if part.has_masks):
         raise RetsegError("--folds needs the same classes in every data set")
-    if experiment.start_from and (seen := among(data.samples, read_card(experiment.start_from).trained_on)):
-        names = describe([sample.name for sample in seen])
-        raise RetsegError(f"{experiment.start_from} was trained on {names}, which no fold could test fairly")
+    for elder in filter(None, (experiment.start_from, *data.teachers)):
+        if seen := among([sample for sample in data.samples if sample.labels], load(elder).card.trained_on):
+            names = describe([sample.name for sample in seen])
+            raise RetsegError(f"{elder} was trained on {names}, which no fold could test fairly")
     folds = {n: replace(data, samples=cross_validation_fold(data.samples, n, experiment.folds)) for n in numbers}
     RunFolder(out).check(experiment, data)
     RunFolder(out).begin(experiment, data)

@@ -6,18 +6,19 @@ from typing import Any
 
 import keras
 
+from retseg._support.errors import RetsegError
 from retseg._support.files import alone_in
 from retseg._support.progress import Bar, say
 from retseg.datasets import Dataset
 from retseg.export.tflite import export_tflite
 from retseg.inference.card import Card
 from retseg.inference.loading import load
-from retseg.inference.steps import CloseUp, FollowVessels, SeparateCells
+from retseg.inference.outputs import Label, Score
 from retseg.training.building import default_options, loss_for, network
 from retseg.training.callbacks import Checkpoint, History, Progress, best_epoch
 from retseg.training.cards import card_for
 from retseg.training.device import Device, precision
-from retseg.training.experiment import INHERITED, Experiment
+from retseg.training.experiment import Experiment
 from retseg.training.folder import RunFolder
 from retseg.training.optimisers import ConvMuon, Schedule
 from retseg.training.pipeline import PatchSampler
@@ -29,6 +30,11 @@ def train(experiment: Experiment, data: Dataset, out: str | Path) -> Path:
     """Train into `out`, or resume the same run there, and return its TFLite file. A finished run is left as it is."""
     if experiment.train_on_val:
         data = replace(data, samples=data.samples + [replace(sample, split="train") for sample in data.val])
+    if bare := [one.name for one in experiment.card.outputs if not _is_labelled(one.name, data)]:
+        raise RetsegError(
+            f"no training photo has a value for {', '.join(bare)}; give it in labels.csv or in a `table`, "
+            "or list card.outputs without it"
+        )
     folder = RunFolder(Path(out))
     folder.check(experiment, data)
     if folder.finished:
@@ -38,33 +44,44 @@ def train(experiment: Experiment, data: Dataset, out: str | Path) -> Path:
     return folder.tflite
 
 
+def _is_labelled(output: str, data: Dataset) -> bool:
+    taught = (one.name for teacher in data.teachers for one in load(teacher).card.outputs)
+    return any(output in sample.values for sample in data.train) or output in taught
+
+
 def _train(experiment: Experiment, data: Dataset, folder: RunFolder) -> None:
     device = Device.choose(experiment)
     keras.utils.set_random_seed(experiment.seed)
-    loss = loss_for(experiment.loss, data.scheme.task)
     with precision(device.policy), device.strategy.scope():
         model, card = _starting_point(experiment, data)
+    loss = loss_for(
+        experiment.loss, card.task, sum(len(one.planes) for one in card.outputs if isinstance(one, Label | Score))
+    )
+    parent = load(experiment.start_from) if experiment.start_from and experiment.patches.mistakes else None
+    sampler = PatchSampler(data, experiment, card, parent)
     say(f"Training {experiment.model} ({model.count_params():,} weights) on {device}.")
     say(experiment.describe())
     with alone_in(folder.path):
         folder.check(experiment, data)  # again, now that no other run can come between
         folder.begin(experiment, data)
         checkpoint = Checkpoint(folder, experiment.epoch_ends)
-        _fit(model, loss, experiment, data, card, device, checkpoint)
+        _fit(model, loss, experiment, sampler, PhotoValidation(data, card), device, checkpoint)
         training = {"backend": keras.backend.backend(), "device": str(device), "weights": model.count_params()}
         _finish(experiment, data, folder, card.but(training=training), checkpoint.history)
 
 
 def _finish(experiment: Experiment, data: Dataset, folder: RunFolder, card: Card, history: History) -> None:
     best = best_epoch(history)
-    say(f"Keeping epoch {best['epoch']}, with validation Dice {best['val_dice']:.4f}. Writing {folder.tflite}")
+    figures = {name.removeprefix("val_"): value for name, value in best.items() if name.startswith("val_")}
+    scores = {name: value for name, value in figures.items() if value >= 0 and not name.startswith("dice_")}  # not NaN
+    headline = "mean" if "mean" in figures else "dice"
+    say(f"Keeping epoch {best['epoch']}, with val_{headline} {figures[headline]:.4f}. Writing {folder.tflite}")
     training = card.training | {"steps": experiment.steps, "seconds": round(history[-1]["seconds"])}
-    training["patches"] = experiment.patches.model_dump(include=set(INHERITED))
-    scores = {name: best[f"val_{name}"] for name in ("dice", "iou") if best[f"val_{name}"] >= 0}  # not NaN
+    training |= experiment.heirlooms()
     card = card.but(training=training, scores={} if experiment.train_on_val else {f"{data.name}/val": scores})
     with precision("float32"):
         model = rebuild(card, folder.model)
-        if card.step(SeparateCells):
+        if data.scheme.cells:
             card = card.but(thresholds=counting_thresholds(model, data, card))
         card.save(folder.card)
         export_tflite(model, card, folder.tflite, photos=[data.val[0].photo])
@@ -72,37 +89,33 @@ def _finish(experiment: Experiment, data: Dataset, folder: RunFolder, card: Card
 
 
 def _starting_point(experiment: Experiment, data: Dataset) -> tuple[keras.Model, Card]:
-    options, parent = experiment.options | ({"weights": "random"} if experiment.start_from else {}), None
-    model = network(experiment.model, len(data.scheme.classes), options)
-    if experiment.start_from:
-        earlier, parent = open_keras(experiment.start_from)
-        if fresh := copy_weights(earlier, model, (parent.classes, data.scheme.names)):
+    earlier, parent = open_keras(experiment.start_from) if experiment.start_from else (None, None)
+    options = experiment.options | ({"weights": "random"} if parent else {})
+    # The card spells out every option, so that a later change of a default cannot change this model.
+    spelled = {key: value for key, value in (default_options(experiment.model) | options).items() if key != "weights"}
+    fields: dict[str, Any] = {
+        "architecture": experiment.model,
+        "options": spelled,
+        "flips_up_to_px": experiment.flips_up_to_px,
+    }
+    fields |= dict(experiment.card) | ({"window": experiment.window} if experiment.window else {})
+    scaling = experiment.scaling.but(fundus=experiment.scaling.fundus and bool(data.scheme.fundus))
+    card = card_for(data, size=experiment.patches.size, parent=parent, scaling=scaling, **fields)
+    model = network(experiment.model, len(card.planes), options)
+    if parent:
+        if fresh := copy_weights(earlier, model, (parent.planes, card.planes)):
             say(f"{fresh} weight tensors differ in shape from those of {experiment.start_from}, and start afresh.")
         if encoder := _encoder(model):
             encoder.trainable = False
-    # The card spells out every option, so that a later change of a default cannot change this model.
-    options = {
-        name: value for name, value in (default_options(experiment.model) | options).items() if name != "weights"
-    }
-    fields: dict[str, Any] = {"architecture": experiment.model, "options": options}
-    fields |= experiment.model_dump(include={"flips_up_to_px"})
-    if side_px := experiment.scaling.close_up_px:
-        fields["steps"] = [CloseUp(side_px=side_px)]
-    if experiment.follow_vessels:
-        fields["steps"] = [FollowVessels()]
-    fields["scaling"] = experiment.scaling.model_dump(exclude={"close_up_px"})
-    fields["scaling"]["fundus"] &= bool(data.scheme.fundus)
-    if experiment.window:
-        fields["window"] = experiment.window
-    return model, card_for(data, size=experiment.patches.size, parent=parent, **fields)
+    return model, card
 
 
 def _fit(
     model: keras.Model,
     loss: keras.losses.Loss,
     experiment: Experiment,
-    data: Dataset,
-    card: Card,
+    sampler: PatchSampler,
+    validation: PhotoValidation,
     device: Device,
     checkpoint: Checkpoint,
 ) -> None:
@@ -112,11 +125,6 @@ def _fit(
     if done:
         say(f"Resuming after step {starts[done]:,}.")
         checkpoint.restore("model", model.variables)
-    parent = load(experiment.start_from) if experiment.start_from and experiment.patches.mistakes else None
-    sampler = PatchSampler(
-        data, experiment.patches, experiment.scaling.but(fundus=card.scaling.fundus), experiment.seed, parent
-    )
-    validation = PhotoValidation(data, card)
     with Bar("training", experiment.steps, starts[done]) as bar:
         for epoch in range(done, len(ends)):
             if epoch in (done, thaw):

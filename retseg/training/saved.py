@@ -1,15 +1,17 @@
 """The Keras model of a run or a preset, rebuilt from its card so that opening it runs none of its code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from retseg._support.errors import RetsegError
 from retseg.inference.card import Card
 from retseg.inference.loading import ModelName, locate
 from retseg.inference.tflite import read_tflite
+from retseg.models.common import HEAD
 from retseg.presets import WEIGHTS_FILE
 from retseg.training.building import network
 from retseg.training.folder import RunFolder
@@ -36,25 +38,38 @@ def rebuild(card: Card, weights: Path) -> keras.Model:
     return model
 
 
-def copy_weights(source: keras.Model, target: keras.Model, classes: tuple[Sequence[str], Sequence[str]]) -> int:
+def copy_weights(source: keras.Model, target: keras.Model, planes: tuple[Sequence[str], Sequence[str]]) -> int:
     """Copy all weights that have the same shape, and return how many did not: the head's, with other classes.
 
-    Of the source's and the target's `classes`, those of the same name keep their part of the head.
+    Of the source's and the target's `planes`, those of the same name keep their part of the head.
     """
     if len(source.weights) != len(target.weights):
         raise RetsegError("the model to start from was built with other options")
-    (before, after), fresh = classes, 0
+    (before, after), fresh, plane_axes = planes, 0, dict(_head_weights(target))
     shared = [name for name in after if name in before]
     for old, new in zip(source.weights, target.weights, strict=True):
-        in_head = any(new is weight for weight in target.trainable_weights[-2:])
-        if in_head and shared and old.shape[-1] * len(after) == new.shape[-1] * len(before):
-            kept = new.numpy().reshape(-1, len(after))
-            kept[:, list(map(after.index, shared))] = old.numpy().reshape(-1, len(before))[
-                :, list(map(before.index, shared))
-            ]
-            new.assign(kept.reshape(new.shape))
+        if (
+            shared
+            and (axis := plane_axes.get(id(new)))
+            and old.numpy().size * len(after) == new.numpy().size * len(before)
+        ):
+            theirs, ours = (np.moveaxis(weight.numpy(), axis, -1) for weight in (old, new))
+            kept = ours.reshape(-1, len(after))  # A head before a pixel shuffle repeats the planes.
+            for name in shared:
+                kept[:, after.index(name)] = theirs.reshape(-1, len(before))[:, before.index(name)]
+            new.assign(np.moveaxis(kept.reshape(ours.shape), -1, axis))
         elif old.shape == new.shape:
             new.assign(old)
         else:
             fresh += 1
     return fresh
+
+
+def _head_weights(model: keras.Model) -> Iterator[tuple[int, int]]:
+    """The `id` of each weight in the layers that give the planes, with the axis along which these lie."""
+    for layer in model.layers:
+        if isinstance(layer, keras.Model):
+            yield from _head_weights(layer)
+        elif layer.name.startswith(HEAD):
+            yield id(layer.kernel), -2 if isinstance(layer, keras.layers.Conv2DTranspose) else -1
+            yield id(layer.bias), -1

@@ -11,14 +11,19 @@ from retseg.export.serving import keras_predict
 from retseg.images.reading import read_photo
 from retseg.inference.card import Card
 from retseg.inference.loading import with_steps
+from retseg.inference.outputs import Mask
 from retseg.scoring.counts import mean_defined, scores
 from retseg.scoring.photo import read_truth
+from retseg.training.values import merit
 
 _THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1)  # Of equals, the first wins.
 
 
 class PhotoValidation(keras.callbacks.Callback):
-    """Logs `val_dice` and `val_iou`: pooled inside the field of view, then averaged over classes and data sets."""
+    """Logs `val_dice` and `val_iou`: pooled inside the field of view, then averaged over classes and data sets.
+
+    Each further output gets a figure from 0 to 1, such as `val_label_eye`. `val_mean` averages these and the Dice.
+    """
 
     def __init__(self, data: Dataset, card: Card) -> None:
         super().__init__()
@@ -31,12 +36,21 @@ class PhotoValidation(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         counts: dict[str, Any] = defaultdict(int)
+        merits, outputs = defaultdict(list), [one for one in self.card.outputs if not isinstance(one, Mask)]
         for sample in self.data.val:
-            truth = read_truth(sample, self.data.scheme_of(sample), read_photo(sample.photo))
-            counts[sample.source] += truth.count(self.segmenter(sample.photo).masks, {}, "field")
+            found = self.segmenter(sample.photo)
+            if sample.labels:
+                truth = read_truth(sample, self.data.part_of(sample).scheme, read_photo(sample.photo))
+                counts[sample.source] += truth.count(found.masks, {}, "field")
+            for one in (one for one in outputs if one.name in sample.values):
+                values = sample.values[one.name], found.values[one.name]
+                merits[f"val_{one.kind}_{one.name}"].append(merit(one, *values, found.field.diameter))
         by_set = {name: self._means(some) for name, some in counts.items()}
-        for metric in ("dice", "iou"):
+        for metric in ("dice", "iou") if by_set else ():
             logs[f"val_{metric}"] = float(mean_defined(np.array([means[metric] for means in by_set.values()])))
+        if outputs:
+            logs |= {name: float(np.mean(some)) for name, some in merits.items()}
+            logs["val_mean"] = float(mean_defined(np.array([logs.get(name, np.nan) for name in ("val_dice", *merits)])))
         if len(by_set) > 1:
             logs |= {f"val_dice_{name}": means["dice"] for name, means in by_set.items()}
 
@@ -51,8 +65,8 @@ def counting_thresholds(model: keras.Model, data: Dataset, card: Card) -> dict[s
     """For each kind of cell, the threshold at which the validation photos' counts are closest to the truth."""
     predict, errors = keras_predict(model, card.task), np.zeros((len(_THRESHOLDS), len(card.classes)))
     deciders = [with_steps(predict, card.but(thresholds=dict.fromkeys(card.classes, level))) for level in _THRESHOLDS]
-    for sample in data.val:
-        truth = read_truth(sample, data.scheme_of(sample), read_photo(sample.photo))
+    for sample in (sample for sample in data.val if sample.labels):
+        truth = read_truth(sample, data.part_of(sample).scheme, read_photo(sample.photo))
         columns = [card.classes.index(name) for name in truth.classes]
         for row, decider in enumerate(deciders):
             counts = truth.count(decider(sample.photo).masks, {}, "image")

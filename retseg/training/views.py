@@ -1,11 +1,12 @@
 """Other views of a training photo than the whole field at working scale."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from retseg.images.field import find_field
+from retseg.images.field import Field
 from retseg.images.frame import Frame, Scaling
 from retseg.inference.steps.close_up import CLOSE_UP_DIAMETERS
 
@@ -13,18 +14,15 @@ _FRAME_FIELD_PX = 480
 _CLOSE_UPS, _DECOYS = 10, 6
 
 
-def small_frame(frame: Frame, _: np.ndarray) -> list[Frame]:
+def small_frame(frame: Frame, _: list[np.ndarray]) -> list[Frame]:
     """The whole photo with its surround, as the small frame of a handheld camera."""
-    return [
-        Frame.of_file(
-            frame.picture, Scaling(fundus=False, zoom=min(1, _FRAME_FIELD_PX / find_field(frame.picture).diameter))
-        )
-    ]
+    scaling = Scaling(fundus=False, zoom=min(1, _FRAME_FIELD_PX / frame.field.diameter))
+    return [Frame.of(replace(frame, field=Field.whole(frame.field.size)), scaling)]
 
 
-def close_ups(frame: Frame, planes: np.ndarray, px: int, rng: np.random.Generator) -> Iterator[Frame]:
+def close_ups(frame: Frame, planes: list[np.ndarray], px: int, rng: np.random.Generator) -> Iterator[Frame]:
     """Squares around the first class, as far off as a first look may be; and around decoys, bright or not."""
-    moments = cv2.moments(planes[0].astype(np.uint8))
+    moments = cv2.moments((planes[0] > 0.5).view(np.uint8))
     if not moments["m00"]:
         return
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]

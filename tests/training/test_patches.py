@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 from support import save, write_discs, write_sections
 
 import retseg
@@ -8,15 +9,17 @@ from retseg.datasets import combine
 from retseg.images.frame import Scaling
 from retseg.inference.card import Card, masks_of
 from retseg.inference.segmenter import Segmenter
-from retseg.training.experiment import Patches, TrainingScaling
-from retseg.training.geometry import cut
-from retseg.training.looks import paste
+from retseg.inference.steps import CloseUp
+from retseg.training.augment import Flip, Paste, Warp
+from retseg.training.augment.base import Patch, Pose
+from retseg.training.experiment import read_experiment
 from retseg.training.pipeline import PatchSampler
 
 
-def sampler(folder, seed=0, **settings):
+def sampler(folder, seed=0, parent=None, **settings):
     data = retseg.read_dataset(folder)
-    return PatchSampler(data, Patches(**settings), Scaling(fundus=data.scheme.fundus, field_px=(64, 512)), seed)
+    card = retseg.card_for(data, scaling=Scaling(fundus=data.scheme.fundus, field_px=(64, 512)))
+    return PatchSampler(data, read_experiment("light", {"patches": settings, "seed": seed}), card, parent)
 
 
 def test_a_batch_depends_on_seed_and_step_alone(generated):
@@ -30,12 +33,16 @@ def test_a_batch_depends_on_seed_and_step_alone(generated):
 
 @pytest.mark.parametrize("size", [(32, 32), (24, 40), (300, 300)])
 def test_photo_and_label_move_together(fundus, size):
-    pixels = np.repeat(fundus.mask[::2, ::2, None], 4, axis=2).astype(np.uint8) * 255
-    rng = np.random.default_rng(0)
-    for _ in range(10):
-        photo, (label,) = cut(pixels, rng.integers(256, size=2), Patches(size=size), rng, mirror=False)
-        assert photo.shape == (*size, 3)
-        assert np.abs(photo[..., 0].astype(int) - label).max() < 100  # bicubic against bilinear
+    # Slightly soft, as a label at working scale is: at a hard edge, bicubic and bilinear alone differ by more.
+    levels = ndimage.gaussian_filter(fundus.mask[::2, ::2] * 255.0, 0.5).astype(np.uint8)
+    pixels, rng = np.dstack([levels] * 4), np.random.default_rng(0)
+    for number in range(10):
+        pose = Pose(size)
+        for move in (Flip(), Warp())[: 1 + number % 2]:
+            move(pose, rng)
+        photo, label = pose.cut(pixels, rng.integers(256, size=2))
+        assert (photo.shape, label.shape) == ((*size, 3), (*size, 1))
+        assert np.abs(photo[..., :1].astype(int) - label).max() < 70  # bicubic against bilinear
 
 
 def test_only_training_photos_are_drawn(data):
@@ -84,11 +91,12 @@ def test_only_whole_frames_bring_a_surround_that_is_not_black(data):
 def test_a_pasted_lesion_keeps_its_contrast_and_takes_the_new_colour():
     lesions = np.zeros((64, 64, 1), np.float32)
     lesions[28:36, 28:36] = 1
-    pasted = paste(
-        np.full((64, 64, 3), 0.3, np.float32), 0.8 - 0.4 * lesions.repeat(3, 2), lesions, np.random.default_rng(0)
-    )
-    assert pasted[32, 32] == pytest.approx(0.15, abs=0.04)
-    assert pasted[:20] == pytest.approx(0.3, abs=1e-3)
+    donor = Patch(0.8 - 0.4 * lesions.repeat(3, 2), lesions, {})
+    patch = Patch(np.full((64, 64, 3), 0.3, np.float32), 0 * lesions, {}, lambda: donor)
+    Paste()(patch, np.random.default_rng(0))
+    assert patch.photo[32, 32] == pytest.approx(0.15, abs=0.04)
+    assert patch.photo[:20] == pytest.approx(0.3, abs=1e-3)
+    assert np.array_equal(patch.masks, lesions)
 
 
 def test_a_class_that_one_set_lacks_is_unknown_there_not_absent(tmp_path):
@@ -96,10 +104,10 @@ def test_a_class_that_one_set_lacks_is_unknown_there_not_absent(tmp_path):
     only = write_discs(tmp_path / "only", range(3, 6), cup=False)
     data = combine([retseg.read_dataset(only), retseg.read_dataset(both)])
     assert data.scheme.names == ("disc", "cup")
-    scaling = TrainingScaling(field_px=(96, 96), close_up_px=48)
-    _, targets = PatchSampler(data, Patches(size=48, batch=60, haloes=0.5, reflections=0.5, bright=0.5), scaling).batch(
-        0
-    )
+    card = retseg.card_for(data, scaling=Scaling(field_px=(96, 96)), steps=[CloseUp(side_px=48)])
+    augment = {"haloes": {"chance": 0.5}, "reflections": {"chance": 0.5}}
+    experiment = read_experiment("light", {"patches": {"size": 48, "batch": 300, "bright": 0.5}, "augment": augment})
+    _, targets = PatchSampler(data, experiment, card).batch(0)
     unknown = (targets < 0).all(axis=(1, 2))
     assert not unknown[:, 0].any()
     assert 0.25 < unknown[:, 1].mean() < 0.75
@@ -115,6 +123,5 @@ def test_patches_are_drawn_to_what_the_first_model_marks_falsely(data):
     parent = Segmenter(
         lambda batch: (batch[..., 2:] == 255).astype(np.float32), Card(outputs=masks_of(("foreground",)))
     )
-    settings = Patches(size=24, batch=20, mistakes=1, colour=0, warp=0)
-    photos, _ = PatchSampler(retseg.read_dataset(data), settings, Scaling(field_px=(64, 512)), parent=parent).batch(0)
+    photos, _ = sampler(data, parent=parent, size=24, batch=20, mistakes=1, colour=0, warp=0).batch(0)
     assert (photos[..., 2].max(axis=(1, 2)) > 0.99).all()

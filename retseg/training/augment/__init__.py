@@ -1,0 +1,25 @@
+"""The ways in which a training patch is varied. An experiment's `[augment]` table has each under its name."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import create_model
+
+from retseg._support.settings import Settings
+from retseg.training.augment.colour import Colour
+from retseg.training.augment.degrade import Degrade
+from retseg.training.augment.distract import Distract
+from retseg.training.augment.flip import Flip
+from retseg.training.augment.haloes import Haloes
+from retseg.training.augment.magnify import Magnify
+from retseg.training.augment.paste import Paste
+from retseg.training.augment.reflections import Reflections
+from retseg.training.augment.warp import Warp
+
+# In the order in which they apply.
+AUGMENTATIONS = (Warp, Magnify, Flip, Paste, Haloes, Reflections, Colour, Distract, Degrade)
+
+if TYPE_CHECKING:
+    Augmentations = Settings
+else:
+    _FIELDS = {kind.__name__.lower(): (kind, kind()) for kind in AUGMENTATIONS}
+    Augmentations = create_model("Augmentations", __base__=Settings, **_FIELDS)

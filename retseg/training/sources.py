@@ -1,0 +1,62 @@
+"""An experiment's `[[data]]` entries, and how each becomes a checked data set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import PositiveFloat, model_validator
+
+from retseg._support.errors import RetsegError, unknown
+from retseg.datasets import Dataset, Scheme
+from retseg.datasets.reading import checked_and_split, list_dataset
+from retseg.inference.loading import load
+from retseg.training.values import Valued, assign_values
+
+
+class Source(Scheme):
+    """A data set. Any keys of `classes.toml` here stand in for that file, and `classes` may name such a file."""
+
+    path: str
+    weight: PositiveFloat = 1  # its share of the patches, against the other sets' weights
+    teacher: str | None = None  # a model whose findings are the labels, in place of any masks
+    table: str | None = None  # of points, labels and scores; by default labels.csv in the set's folder
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inlined(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(file := given.get("classes"), str):
+            return given
+        own = {key: value for key, value in given.items() if key != "classes"}
+        return Scheme.from_toml(Path(file)).model_dump(exclude_defaults=True) | own
+
+    @property
+    def scheme(self) -> Scheme | None:
+        given = self.model_dump(include=set(Scheme.model_fields), exclude_defaults=True)
+        return Scheme.parse(given, self.path) if given else None
+
+    def with_classes(self, file: Path) -> Self:
+        return self.but(**dict(Scheme.from_toml(file)))
+
+    def dataset(self, outputs: Sequence[Valued] = (), wanted: Sequence[str] = ()) -> Dataset:
+        """`outputs` are looked up in its table. `wanted` are the classes of the model to start from."""
+        if self.teacher:
+            data = self._taught(self.teacher)
+        else:
+            data = list_dataset(self.path, self.scheme, wanted, loose=bool(outputs))
+        if outputs:
+            assign_values(data, Path(self.path), self.table, outputs)
+        return checked_and_split(replace(data, weight=self.weight), self.path)
+
+    def _taught(self, teacher: str) -> Dataset:
+        """Its training photos alone: agreeing with the teacher is no score."""
+        data, card = list_dataset(self.path, self.but(classes={}, task="binary").scheme, loose=True), load(teacher).card
+        if strangers := [name for name in self.names if name not in card.classes]:
+            raise unknown(f"class of the teacher {teacher}:", strangers[0], card.classes)
+        photos = [replace(one, labels=None, split="train") for one in data.samples if one.split in (None, "train")]
+        if not photos:
+            raise RetsegError(f"{self.path} has no training photos for {teacher} to label")
+        classes: dict[str, Any] = {"classes": list(self.names or card.classes), "fundus": data.scheme.fundus}
+        if card.task == "exclusive":
+            classes["classes"] = {name: index for index, name in enumerate(card.classes)}
+        return replace(data, samples=photos, scheme=Scheme.parse(classes, teacher), teacher=teacher)

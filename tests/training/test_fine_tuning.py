@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from support import TINY, write_sections
+
+import retseg
+from retseg.inference.steps import CloseUp, DropFaintParts
+from retseg.training.experiment import read_experiment
+from retseg.training.saved import copy_weights
+
+
+@pytest.mark.parametrize("name", ["light", "msfa", "hrnet-ocr"])
+def test_a_class_keeps_its_part_of_the_head(name):
+    old, new = (retseg.build(name, classes, task="overlapping", **TINY[name]) for classes in (3, 3))
+    photo = np.random.default_rng(0).random((2, 32, 32, 3), "float32")
+    assert copy_weights(old, new, (("a", "b", "c"), ("c", "a", "b"))) == 0
+    np.testing.assert_allclose(new(photo), np.asarray(old(photo))[..., [2, 0, 1]], atol=1e-4)
+
+
+def test_the_parents_steps_thresholds_and_terms_are_kept(data):
+    (data / "classes.toml").write_text('classes = ["haemorrhages"]')
+    parent = retseg.load("lesions").card.but(thresholds={"haemorrhages": 0.3, "hard_exudates": 0.6})
+    steps = read_experiment(None, {"start_from": "lesions"}).card.steps
+    card = retseg.card_for(retseg.read_dataset(data), parent=parent, steps=steps)
+    assert card.steps == parent.steps == (DropFaintParts(least_peak=0.92),)
+    assert card.thresholds == {"haemorrhages": 0.3}
+    assert card.terms == parent.terms
+    assert "research only" in card.terms
+
+
+def test_a_step_that_cannot_follow_the_new_classes_is_left_out_and_named(tmp_path, capsys):
+    card = retseg.card_for(retseg.read_dataset(write_sections(tmp_path)), parent=retseg.load("lesions").card)
+    assert card.steps == ()
+    assert "Leaving out the step drop-faint-parts" in capsys.readouterr().err
+
+
+def test_version_1_settings_change_what_is_inherited():
+    assert read_experiment(None, {"start_from": "artery-vein", "follow_vessels": False}).card.steps == ()
+    changes = {"start_from": "disc", "scaling": {"close_up_px": 96}, "patches": {"degrade": 0.9, "scale": 2}}
+    experiment, earlier = read_experiment(None, changes), retseg.load("disc").card.training["patches"]
+    assert experiment.card.steps == (CloseUp(side_px=96),)
+    assert (experiment.augment.degrade.chance, experiment.augment.warp.scale) == (0.9, 2)
+    assert experiment.augment.haloes.chance == earlier["haloes"] > 0
