@@ -1,7 +1,7 @@
 """Make docs/columns.csv from the declared measures: python -m experiments.columns"""
 
 from experiments.tables import ROOT
-from retseg._support.files import write_table
+from retseg._support.csv_files import write_table
 from retseg.analysis.models import Models
 from retseg.analysis.row import dictionary
 from retseg.measures.catalogue import columns

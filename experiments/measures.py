@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from experiments.tables import SCORES
-from retseg._support.files import write_table
+from retseg._support.csv_files import write_table
 from retseg.analysis.eye import analyse
 from retseg.analysis.models import Models
 from retseg.analysis.pixel_size import PixelSize

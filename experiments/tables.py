@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from retseg._support.files import write_table
+from retseg._support.csv_files import write_table
 from retseg.anatomy import LESIONS
 from retseg.evaluation.compare import compare, find_scores
 

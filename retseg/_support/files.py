@@ -1,18 +1,20 @@
-"""Files that are whole or absent, and tables that are safe to open in a spreadsheet."""
+"""Files that are whole or absent, in a folder that has one writer."""
 
-import csv
-import io
-import math
+import errno
 import os
+import re
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from retseg._support.errors import RetsegError
 
-BYTE_ORDER_MARK = "\ufeff"
 _PARTIAL = ".partial-"
+
+
+class InUse(RetsegError):
+    """Windows does not let a file be replaced while a viewer has it open."""
 
 
 @contextmanager
@@ -25,7 +27,10 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         with partial.open("r+b") as file:  # After a power cut, a renamed file could otherwise be empty.
             os.fsync(file.fileno())
-        partial.replace(path)
+        try:
+            partial.replace(path)
+        except PermissionError:
+            raise InUse(f"{path.parent.name}/{path.name} is open in another program, or read-only") from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -35,33 +40,13 @@ def printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def from_printable(text: str) -> str:
+    return re.sub(r"\\u(dc[0-9a-f]{2})", lambda match: chr(int(match[1], 16)), text)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_bytes(printable(text).encode())
-
-
-def cell(value: object) -> object:
-    """A value as it stands in a table: NaN is empty, and text never starts a formula."""
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.6g}"
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"
-    return value
-
-
-def table_text(rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> str:
-    """CSV with `columns` first, then any others that the rows have."""
-    rows = list(rows)
-    names = list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
-    text = io.StringIO()
-    csv.writer(text).writerows([map(cell, names), *([cell(row.get(name)) for name in names] for row in rows)])
-    return printable(text.getvalue())
-
-
-def write_table(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
-    """Excel needs a byte order mark to read UTF-8. It trips some other readers, so plain ASCII goes without."""
-    text = table_text(rows, columns)
-    write_text(path, text if text.isascii() else BYTE_ORDER_MARK + text)
 
 
 @contextmanager
@@ -70,11 +55,14 @@ def alone_in(folder: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".retseg.lock").acquire(blocking=False)
-    except Timeout:
-        raise RetsegError(f"another run is writing to {folder}; wait for it, or choose another --out") from None
-    with lock:
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(folder / ".retseg.lock").acquire(blocking=False))
+        except Timeout:
+            raise RetsegError(f"another run is writing to {folder}; wait for it, or choose another --out") from None
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):  # Some clusters' file systems give no locks.
+                raise
         yield
 
 
@@ -90,6 +78,6 @@ def read_text(path: Path) -> str:
     from ftfy import guess_bytes
 
     try:
-        return guess_bytes(path.read_bytes())[0].removeprefix(BYTE_ORDER_MARK)
+        return guess_bytes(path.read_bytes())[0].removeprefix("\ufeff")
     except UnicodeDecodeError:
         raise RetsegError(f"{path} is not text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None

@@ -5,11 +5,13 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from retseg._support.errors import RetsegError
 from retseg._support.files import read_text
-from retseg.images.search import pairing_key
+from retseg.images.search import folded, pairing_key
 
 
 class PhotoTable:
@@ -17,21 +19,33 @@ class PhotoTable:
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
         self.path = path
-        self._rows: dict[str, list[dict[str, str]]] = defaultdict(list)
+        self.rows: dict[str, list[dict[str, str]]] = defaultdict(list)
         for cells in _records(path, columns):
             image = cells.get("image", "").replace("\\", "/").removeprefix("./")
             # retseg's own tables guard a name that would start a formula.
             image = re.sub(r"^'(?=[-=+@])", "", image)
             if image and (row := {name: cells[name] for name in columns if cells.get(name)}):
-                for key in {image.casefold(), pairing_key(image)}:
-                    self._rows[key].append(row)
+                for key in self.keys_of(image):
+                    self.rows[key].append(row)
 
-    def row(self, name: str, split: str | None = None, *, by_file_name: bool = True) -> dict[str, str]:
-        """The filled cells for a photo's relative path, which the table may give without suffix or folders."""
-        part = f"{split}/" if split else ""
-        paths = (f"{part}images/{name}", f"{part}{name}", name, PurePosixPath(name).name if by_file_name else name)
-        keys = (key for path in paths for key in (path.casefold(), pairing_key(path)))
-        first, *others = next((self._rows[key] for key in keys if key in self._rows), [{}])
+    @staticmethod
+    def keys_of(image: str) -> set[str]:
+        """A data set's table may name a photo by its mask, which has another suffix."""
+        return {folded(image), pairing_key(image)}
+
+    def key(self, *paths: str) -> str | None:
+        """Of the first of a photo's paths that the table has, with its suffix or without."""
+        return next((key for path in paths for key in (folded(path), pairing_key(path)) if key in self.rows), None)
+
+    def row(self, name: str, split: str | None = None) -> dict[str, str]:
+        """The filled cells for a photo's relative path, which the table may give without its folders."""
+        key = self.key(
+            *(f"{split}/images/{name}", f"{split}/{name}") * bool(split),
+            name,
+            f"images/{name}",
+            PurePosixPath(name).name,
+        )
+        first, *others = self.rows[key] if key else [{}]
         if other := next((row for row in others if str(row).casefold() != str(first).casefold()), None):
             values = " and ".join(", ".join(row.values()) for row in (first, other))
             raise RetsegError(f"{self.path.name} gives {name} two values: {values}")
@@ -39,17 +53,15 @@ class PhotoTable:
 
 
 def _records(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
-    text = read_text(path)
-    for delimiter in ",;\t|":
-        rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-        try:
-            for row in rows:  # A title may stand above the header.
-                header = [re.sub(r"\W+", "_", name.replace("µ", "u").lower()).strip("_") for name in row]
-                if "image" in header and set(header) & set(columns):
-                    records = [[cell.strip() for cell in cells] for cells in rows]
-                    if spilt := next((cells for cells in records if any(cells[len(header) :])), None):
-                        raise RetsegError(f"{path}: the row {delimiter.join(spilt)} has more cells than the header")
-                    return [dict(zip(header, cells, strict=False)) for cells in records]
-        except csv.Error:
-            continue
+    lines = io.StringIO(read_text(path), newline=None)
+    for line in lines:  # A title may stand above the header.
+        with suppress(csv.Error):
+            delimiter = csv.Sniffer().sniff(line, ",;\t|").delimiter
+            rows = csv.reader(chain([line], lines), delimiter=delimiter, skipinitialspace=True)
+            header = [re.sub(r"\W+", "_", re.sub("[µμ]", "u", name).lower()).strip("_") for name in next(rows)]
+            if "image" in header and set(header) & set(columns):
+                records = [[cell.strip() for cell in cells] for cells in rows]
+                if spilt := next((cells for cells in records if any(cells[len(header) :])), None):
+                    raise RetsegError(f"{path}: the row {delimiter.join(spilt)} has more cells than the header")
+                return [dict(zip(header, cells, strict=False)) for cells in records]
     raise RetsegError(f"{path} needs a header with the columns image and {columns[0]}")

@@ -1,9 +1,10 @@
 """Who does the photos: threads, processes or a Dask cluster. The loop over them is the same."""
 
-import multiprocessing
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager
@@ -19,6 +20,7 @@ Task = TypeVar("Task", bound=tuple[Any, ...])
 
 _BYTES_PER_WORKER = 10**9
 _FEW_PHOTOS = 64  # Threads start sooner. Processes share no interpreter lock, and one that crashes is replaced.
+_MOST_ON_WINDOWS = 60  # It cannot wait on more processes at once.
 _PATIENCE_S = 20
 
 
@@ -38,6 +40,7 @@ class Workers:
         if scheduler:
             return cls(count or 256, 1, scheduler=scheduler)
         count = min(count or max(1, int(min(cores(), memory_bytes() / _BYTES_PER_WORKER))), photos)
+        count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         return cls(count, min(8, max(1, cores() // count)), processes=cut_short or photos > _FEW_PHOTOS)
 
     def check(self) -> None:
@@ -86,27 +89,29 @@ class Workers:
 
 @contextmanager
 def _local(count: int, *, processes: bool) -> Iterator[futures.Executor]:
-    context = multiprocessing.get_context("spawn")
-    pool = (
-        futures.ProcessPoolExecutor(count, context, _follow_parent) if processes else futures.ThreadPoolExecutor(count)
-    )
+    if processes:
+        from loky import ProcessPoolExecutor
+
+        pool = ProcessPoolExecutor(count, timeout=60, initializer=_follow, initargs=[os.getpid()])
+    else:
+        pool = futures.ThreadPoolExecutor(count)
     try:
         yield pool
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(**{"kill_workers" if processes else "cancel_futures": True})
 
 
-def _follow_parent() -> None:
+def _follow(parent: int) -> None:
     """Leave Ctrl-C to it, and end when it is killed."""
 
     def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent
-        parent.join()
+        while os.getppid() == parent:
+            time.sleep(0.1)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform != "win32":  # There a parent's number outlives it, and an idle worker ends by itself.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -1,29 +1,35 @@
 """The photos that a command was given, and the name that each gets in the output."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from retseg._support.errors import RetsegError
-from retseg._support.hashes import digest
+from retseg._support.hashes import digest, status_digest
 from retseg.analysis.pixel_size import PixelSize
 from retseg.batch.record import is_output
-from retseg.images.search import bare, find_images
+from retseg.images.search import bare, find_images, folded
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Input:
     path: Path
+    root: Path  # the folder that it was found below
     name: str  # its relative path, as in the table
     output: str  # likewise, without a suffix
     pixel_size: PixelSize | None = None
-    masks: dict[str, Path | None] | None = None  # the user's own, by class; None for one that they lack
+    masks: dict[str, Path | None] | None = None  # another tool's, by class; None for one that they lack
+    saved_as: Sequence[Path] = ()  # masks that the user saved beside retseg's, with another suffix
 
     @property
     def place(self) -> str:
         return digest(str(self.path))
+
+    @property
+    def seen(self) -> str:
+        """A copy keeps the time of the last write, but not that of the last change."""
+        return status_digest([self.path], "st_ctime_ns")
 
 
 def absolute(file: object) -> Path:
@@ -46,9 +52,10 @@ def list_inputs(given: Sequence[Path], besides: Path | None = None) -> list[Inpu
         images = find_images(root, skip=skip) if root.is_dir() else {root.name: root}
         if not images:
             raise RetsegError(f"{root} holds no photos")
+        folder = (root if root.is_dir() else root.parent).resolve()
         for name, file in images.items():
             path = absolute(file)
-            found.setdefault(path, Input(path, name, bare(name)))
+            found.setdefault(path, Input(path, folder, name, bare(name)))
     inputs = list(found.values())
 
     while strangers := [
@@ -77,5 +84,5 @@ def _keep_another_folder(one: Input) -> bool:
 def _clashes(inputs: list[Input]) -> Iterator[list[Input]]:
     by_output = defaultdict(list)
     for one in inputs:
-        by_output[unicodedata.normalize("NFC", one.output).casefold()].append(one)
+        by_output[folded(one.output)].append(one)
     return (same for same in by_output.values() if len(same) > 1)

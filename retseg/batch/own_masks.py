@@ -1,7 +1,6 @@
 """Masks that a user corrected, or that another tool made, in place of a model's."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,7 @@ from retseg.images.search import child, find_images
 from retseg.images.write import is_untouched_mask
 
 
-def with_own_masks(inputs: list[Input], root: Path, classes: Sequence[str]) -> list[Input]:
+def assign_own_masks(inputs: list[Input], root: Path, classes: Sequence[str]) -> None:
     """`root` has one folder for each class that it supplies, or else holds masks of the first class."""
     if not root.is_dir():
         raise RetsegError(f"{root} is not a folder")
@@ -36,9 +35,8 @@ def with_own_masks(inputs: list[Input], root: Path, classes: Sequence[str]) -> l
         raise RetsegError(
             f"{root} has no mask for any photo; expected names such as {classes[0]}/{inputs[0].output}.png"
         )
-    return [
-        replace(one, masks={name: masks.get(f"{one.output}.png") for name, masks in paired.items()}) for one in inputs
-    ]
+    for one in inputs:
+        one.masks = {name: masks.get(f"{one.output}.png") for name, masks in paired.items()}
 
 
 def read_own_mask(path: Path, name: str, photo: Path, models: Models, *, edited: bool) -> np.ndarray:

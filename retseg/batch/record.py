@@ -1,15 +1,18 @@
 """What an output folder holds, so that a run resumes, and replaces only retseg's own work."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import quote
 
 from retseg._support.errors import RetsegError
 from retseg._support.files import read_text, write_text
 from retseg._support.settings import Settings
 from retseg._support.version import __version__
+from retseg.batch.whereabouts import Whereabouts
 
 RECORD_FILE, JOURNAL_FILE = "retseg.json", "progress.sqlite"
 
@@ -17,7 +20,7 @@ RECORD_FILE, JOURNAL_FILE = "retseg.json", "progress.sqlite"
 class Record(Settings):
     """`retseg.json`: the versions and settings of the latest run."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     retseg_version: str = __version__
     command: Literal["segment", "measure"] = "segment"
     finished: bool = False
@@ -35,9 +38,12 @@ class Entry(Settings):
     status: Literal["ok", "flagged", "failed"]
     reason: str = ""
     values: dict[str, int | float | str | None] = {}
-    # Hashes. Another photo of the same name differs in both place and content; a moved or retouched one in one.
+    listed: bool = True  # If not, it has left the table, and is kept so that its files can be found.
+    where: Whereabouts | None = None  # Version 1 had none.
+    # Hashes of the photo's path, its bytes, and its size and times.
     place: str = ""
     content: str = ""
+    seen: str = ""
     edits: dict[str, tuple[str, str]] = {}  # by class: of an edited mask, and of the photo that it was edited for
     recipe: str = ""  # of the models, the command and retseg's version
     stamp: str = ""  # of this photo's settings, and the sizes and times of all files read and written for it
@@ -66,6 +72,7 @@ class Journal:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         database.execute("PRAGMA cache_size = 100")
+        database.execute("PRAGMA secure_delete = ON")  # A name that is dropped must not linger in the file.
         database.execute("CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, entry TEXT NOT NULL)")
 
     def get(self, name: str) -> Entry | None:
@@ -77,22 +84,31 @@ class Journal:
             "REPLACE INTO entries VALUES (?, ?)", [name, entry.model_dump_json(exclude_defaults=True)]
         )
 
-    def drop(self, names: list[str]) -> None:
-        self._database.execute("BEGIN")
-        self._database.executemany("DELETE FROM entries WHERE name = ?", [[name] for name in names])
-        self._database.execute("COMMIT")
+    def drop(self, name: str) -> None:
+        self._database.execute("DELETE FROM entries WHERE name = ?", [name])
+
+    def rename(self, old: str, new: str) -> None:
+        self._database.execute("UPDATE OR REPLACE entries SET name = ? WHERE name = ?", [new, old])
 
     def __iter__(self) -> Iterator[tuple[str, Entry]]:
         """In the order of their names."""
         for name, text in self._database.execute("SELECT name, entry FROM entries ORDER BY name"):
             yield name, Entry.parse(text, JOURNAL_FILE)
 
+    def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Those of the table."""
+        for name, entry in self:
+            if entry.listed:
+                yield name, {"image": entry.image, "status": entry.status, "reason": entry.reason} | entry.values
+
 
 @contextmanager
 def open_journal(out: Path) -> Iterator[Journal]:
     path = out / JOURNAL_FILE
     try:
-        with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        # The folder's own lock is enough, and SQLite's would fail on a file system that gives none.
+        address = f"file:{quote(os.fsencode(path), safe='')}?nolock=1"
+        with closing(sqlite3.connect(address, isolation_level=None, uri=True)) as database:
             yield Journal(database)
     except sqlite3.OperationalError as error:
         raise OSError(f"cannot write {path}: {error}") from None

@@ -1,33 +1,38 @@
-"""`results.csv`, written row by row."""
+"""`results.csv`, and the report beside it."""
 
-import csv
 import itertools
-from pathlib import Path
 
-from retseg._support.files import cell, replacing
+from retseg._support.csv_files import write_table
+from retseg._support.files import InUse, replacing
 from retseg._support.hashes import file_digest
 from retseg._support.progress import say
+from retseg.batch.folder import COLUMNS, REPORT, TABLE
+from retseg.batch.job import Job
 from retseg.batch.record import Journal, Record, write_record
 
-TABLE_FILE = "results.csv"
 
-
-def write_results(out: Path, journal: Journal, measures: list[str], record: Record) -> Record:
+def write_results(job: Job, journal: Journal, record: Record) -> None:
     """A table that someone has changed is moved aside, not lost."""
-    table, header = out / TABLE_FILE, ["image", "status", "reason", *measures]
-    if table.exists() and file_digest(table) not in record.tables:
-        aside = next(path for n in itertools.count(1) if not (path := out / f"results-edited-{n}.csv").exists())
-        table.rename(aside)
-        say(f"{table} had been edited; that version is now {aside.name}.")
-    # As in `write_table`, only a table that needs a byte order mark gets one.
-    plain = "".join(header).isascii() and all((entry.image + entry.reason).isascii() for _, entry in journal)
-    with replacing(table) as partial:
-        with partial.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(map(cell, header))
-            for _, entry in journal:
-                writer.writerow(map(cell, [entry.image, entry.status, entry.reason, *map(entry.values.get, measures)]))
-        # Whenever a kill comes, the table in place is one of these.
-        new = file_digest(partial)
-        write_record(out, record.but(tables=(*record.tables, new)))
-    return record.but(tables=(new,))
+    out, table, columns = job.out, job.out / TABLE, ["image", "status", "reason"]
+    if job.command == "measure":
+        from retseg.batch.report.page import write_report
+
+        columns = write_report(out, job.models, journal, record)
+    else:  # An earlier report would tell of other rows.
+        for name in {REPORT, COLUMNS} & set(record.written):
+            (out / name).unlink(missing_ok=True)
+    try:
+        if table.exists() and file_digest(table) not in record.tables:
+            aside = next(path for n in itertools.count(1) if not (path := out / f"results-edited-{n}.csv").exists())
+            table.rename(aside)
+            say(f"{table} had been edited; that version is now {aside.name}.")
+        with replacing(table) as partial:
+            write_table(partial, (row for _, row in journal.rows()), columns)
+            # Whenever a kill comes, the table in place is one of these.
+            write_record(out, record.but(tables=(*record.tables, new := file_digest(partial))))
+    except (InUse, PermissionError):
+        raise InUse(
+            f"all photos are done, but {table} is open in another program and still has the old rows; "
+            "close it and repeat the command"
+        ) from None
+    write_record(out, record.but(tables=(new,), finished=True))

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from retseg._support.csv_files import write_table
 from retseg._support.errors import RetsegError
-from retseg._support.files import printable, write_table
+from retseg._support.files import printable
 from retseg._support.progress import say
 from retseg.presets import PRESETS
 

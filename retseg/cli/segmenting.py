@@ -1,7 +1,7 @@
 """`retseg segment` and `retseg measure`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
@@ -11,7 +11,10 @@ from retseg.presets import PRESETS
 Photos = Annotated[list[Path], Argument(help="Files, or folders to search recursively.", readable=False)]
 Out = Annotated[Path, Option(help="The folder for the results. The same command resumes an unfinished job.")]
 Probabilities = Annotated[bool, Option("--probabilities", help="Save these too, as 16-bit PNG.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace edited masks and other files in OUT.")]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Replace other results in OUT, set edited masks aside, and clear away removed photos."),
+]
 WorkerCount = Annotated[int | None, Option("--workers", min=1, help="Photos at a time. Default: one per core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
@@ -28,7 +31,7 @@ def segment(
     scheduler: Scheduler = None,
 ) -> None:
     """Write masks and an overlay for each photo."""
-    _run(photos, out, model or ["vessels"], workers, scheduler, {}, probabilities=probabilities, overwrite=overwrite)
+    _run("segment", photos, out, model or ["vessels"], workers, scheduler, probabilities, overwrite)
 
 
 def measure(
@@ -49,45 +52,46 @@ def measure(
 ) -> None:
     """Write masks, a table of measures and a report."""
     given = {"masks": masks, "pixel_size_um": pixel_size_um, "pixel_sizes": pixel_sizes}
-    options = {"measure": True, "probabilities": probabilities, "overwrite": overwrite}
-    _run(photos, out, model or list(PRESETS), workers, scheduler, given, **options)
+    _run("measure", photos, out, model or list(PRESETS), workers, scheduler, probabilities, overwrite, **given)
 
 
 def _run(
+    command: Literal["segment", "measure"],
     photos: list[Path],
     out: Path,
     models: list[str],
     count: int | None,
     scheduler: str | None,
-    given: dict[str, Any],
-    **options: bool,
+    probabilities: bool,
+    overwrite: bool,
+    **given: Any,
 ) -> None:
     from retseg._support.files import printable
     from retseg.analysis.models import hash_of, portable_names
     from retseg.batch.executors import Workers
     from retseg.batch.inputs import list_inputs
     from retseg.batch.job import Halt, Job
-    from retseg.batch.pixel_sizes import with_pixel_sizes
+    from retseg.batch.pixel_sizes import assign_pixel_sizes
     from retseg.batch.record import read_record
     from retseg.batch.run import run
 
     masks, names = given.get("masks"), portable_names(models)
     inputs = list_inputs(photos, besides=masks)
-    inputs = with_pixel_sizes(inputs, given.get("pixel_size_um"), given.get("pixel_sizes"))
+    assign_pixel_sizes(inputs, given.get("pixel_size_um"), given.get("pixel_sizes"))
     before = read_record(out)
     workers = Workers.choose(len(inputs), count, scheduler, cut_short=bool(before and not before.finished))
-    job = Job(names, hash_of(names), out.absolute(), threads=workers.threads, **options)
-    if masks and masks.resolve() != out.resolve():  # Masks that were edited in OUT are measured anyway.
-        from retseg.batch.own_masks import with_own_masks
+    job = Job(names, hash_of(names), out.resolve(), command, probabilities, overwrite, workers.threads)
+    if masks and masks.resolve() != job.out:  # Masks that were edited in OUT are measured anyway.
+        from retseg.batch.own_masks import assign_own_masks
 
-        inputs = with_own_masks(inputs, masks, job.models.names)
+        assign_own_masks(inputs, masks, job.models.names)
     settings = {name: printable(getattr(value, "name", value)) for name, value in given.items() if value}
     try:
         tally = run(job, inputs, workers, settings | {"probabilities": job.probabilities})
     except (KeyboardInterrupt, Halt, OSError):
         say("Stopped. The same command goes on with the photos that are left.")
         raise
-    shown = f"Open {out / 'report.html'}" if job.measure else f"The overlays are in {out / 'overlays'}"
+    shown = f"Open {out / 'report.html'}" if command == "measure" else f"The overlays are in {out / 'overlays'}"
     kept = f" ({tally['kept']} were done before)" * bool(tally["kept"])
     say(f"{tally['ok']} ok, {tally['flagged']} flagged, {tally['failed']} failed{kept}.")
     say(f"The table is {out / 'results.csv'}. {shown}")

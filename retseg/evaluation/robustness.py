@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from retseg._support.csv_files import write_table
 from retseg._support.errors import RetsegError
-from retseg._support.files import printable, write_table
+from retseg._support.files import printable
 from retseg._support.progress import Bar
 from retseg.datasets import Dataset, Sample
 from retseg.datasets.conditions import degraded

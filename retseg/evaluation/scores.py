@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from retseg._support.csv_files import write_table
 from retseg._support.errors import RetsegError, unknown
-from retseg._support.files import read_text, replacing, write_table, write_text
+from retseg._support.files import read_text, replacing, write_text
 from retseg._support.settings import Settings
 from retseg._support.version import __version__
 from retseg.anatomy import Task

@@ -20,7 +20,11 @@ def bare(name: str) -> str:
 
 def pairing_key(name: str) -> str:
     """The same for a photo and its mask, whatever their suffixes and letter case."""
-    return unicodedata.normalize("NFC", bare(name)).casefold()  # macOS stores accents as separate characters.
+    return folded(bare(name))
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()  # macOS stores accents as separate characters.
 
 
 def children(folder: Traversable) -> list[Traversable]:

@@ -10,8 +10,9 @@ import keras
 import numpy as np
 from matplotlib.figure import Figure
 
+from retseg._support.csv_files import write_table
 from retseg._support.errors import RetsegError
-from retseg._support.files import replacing, write_table
+from retseg._support.files import replacing
 from retseg._support.progress import Bar, say
 from retseg.training.folder import RunFolder
 

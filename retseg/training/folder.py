@@ -6,8 +6,9 @@ from typing import Any
 
 import tomli_w
 
+from retseg._support.csv_files import table_lines
 from retseg._support.errors import RetsegError
-from retseg._support.files import read_text, table_text, write_text
+from retseg._support.files import read_text, write_text
 from retseg.datasets import Dataset, Scheme
 from retseg.images.search import children
 from retseg.inference.loading import TFLITE_FILE
@@ -59,14 +60,16 @@ def _essentials(experiment: Experiment) -> dict[str, Any]:
 
 
 def _split_table(data: Dataset) -> str:
-    return table_text(
-        {
-            "data": one.source,
-            "image": one.name,
-            "split": one.split,
-            "group": one.group,
-            "fingerprint": one.fingerprint,
-            "label_checksum": one.label_checksum,
-        }
-        for one in data.samples
+    return "".join(
+        table_lines(
+            {
+                "data": one.source,
+                "image": one.name,
+                "split": one.split,
+                "group": one.group,
+                "fingerprint": one.fingerprint,
+                "label_checksum": one.label_checksum,
+            }
+            for one in data.samples
+        )
     )

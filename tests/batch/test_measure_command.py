@@ -79,13 +79,6 @@ def test_one_eye_at_three_sizes_has_the_same_widths_and_each_as_if_alone(cli, ey
     assert rows_of("alone")["1411.bmp"] == rows["1411.bmp"]
 
 
-def test_a_row_of_the_table_serves_one_photo(cli, photo):
-    for name in ("in/1.png", "in/later/1.png"):
-        save(Path(name), photo)
-    Path("sizes.csv").write_text("image,pixel_size_um\n1.png,30")
-    assert "later/1.png" in cli("measure", "in", *VESSELS, "--pixel-sizes", "sizes.csv").err
-
-
 def test_pixel_sizes_from_files_and_wrong_units(cli, photo):
     write_dicom(Path("in/a.dcm"), np.asarray(photo), PixelSpacing=[0.03, 0.03])
     write_dicom(Path("in/b.dcm"), np.asarray(photo), PixelSpacing=[1, 1])

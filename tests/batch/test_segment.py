@@ -111,7 +111,7 @@ def test_a_second_batch_adds_rows_but_replaces_no_other_photo(cli, photo):
     assert cli("segment", "friday", "--out", "out").status == 2
     assert statuses("out") == {"1.png": "ok", "2.png": "ok"}
     assert Path("out/vessels/1.png").read_bytes() == before
-    assert "would mix" in cli("segment", "monday", "--out", "out", "--model", "frangi").err
+    assert "would mix" in cli("segment", "monday", "--out", "out", "--model", "vessels,disc").err
 
 
 @pytest.mark.parametrize(

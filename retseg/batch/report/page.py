@@ -3,33 +3,27 @@
 import base64
 import io
 import json
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jinja2 import Environment, PackageLoader
 from PIL import Image, ImageColor
 
-from retseg._support.files import replacing, write_table, write_text
-from retseg._support.hashes import digest
+from retseg._support.csv_files import write_table
+from retseg._support.files import InUse, replacing, write_text
+from retseg._support.progress import say
 from retseg.analysis.models import Models
 from retseg.analysis.row import dictionary
+from retseg.batch.folder import COLUMNS, REPORT, layers_file
 from retseg.batch.record import Journal, Record
 from retseg.images.overlay import colours_for, drawn, preview
 from retseg.inference.findings import Findings
-from retseg.measures.sections import CELL_TABLES, PROFILES
 from retseg.measures.sheet import Sheet
 
-REPORT_FILE, _COLUMNS_FILE, _PICTURES = "report.html", "columns.csv", "report"
-WRITTEN = (REPORT_FILE, _COLUMNS_FILE, _PICTURES, PROFILES, CELL_TABLES)
-_PAGE = files("retseg.batch.report")
 _PATH_POINTS = 200
-
-
-def layers_file(output: str) -> str:
-    """Named by a hash, which is safe in a URL and spreads the files over folders."""
-    key = digest(output)
-    return f"{_PICTURES}/{key[:2]}/{key[2:]}.js"
+_TEMPLATES = Environment(loader=PackageLoader("retseg.batch", "report"), autoescape=True)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 def write_layers(out: Path, output: str, result: Findings, sheet: Sheet) -> None:
@@ -53,32 +47,24 @@ def write_layers(out: Path, output: str, result: Findings, sheet: Sheet) -> None
         "paths": paths,
         "empty": sheet.empty_columns(),
     }
-    write_text(out / layers_file(output), f"showLayers({_json(layers_file(output))},{_json(content)})\n")
+    write_text(out / layers_file(output), f"showLayers({json.dumps(layers_file(output))},{json.dumps(content)})\n")
 
 
 def write_report(out: Path, models: Models, journal: Journal, record: Record) -> list[str]:
-    """Returns the table's columns after `image`, `status` and `reason`."""
-    columns = dictionary(models, metric=any("pixel_width_um" in entry.values for _, entry in journal))
-    rows = [{"column": name, "unit": one.unit.words, "meaning": one.meaning} for name, one in columns.items()]
-    write_table(out / _COLUMNS_FILE, rows)
-    measures = list(columns)[3:]
+    """Returns the table's columns."""
+    columns = dictionary(models, metric=any("pixel_width_um" in row for _, row in journal.rows()))
+    meanings = [{"column": name, "unit": one.unit.words, "meaning": one.meaning} for name, one in columns.items()]
     about = record.model_dump(include={"retseg_version", "models", "settings", "libraries"})
     headlines = [name for name, one in columns.items() if one.headline]
-    study = {"columns": rows, "headlines": headlines, "colours": colours_for(models.names), "about": about}
-    start, end = (_PAGE / "report.html").read_text("utf-8").split("/* rows */")
-    start = start.replace("/* style */", (_PAGE / "report.css").read_text("utf-8"))
-    with replacing(out / REPORT_FILE) as partial, partial.open("w", encoding="utf-8") as page:
-        page.write(f'{start}{{"study":{_json(study)},"rows":[')
-        for number, (name, entry) in enumerate(journal):
-            row = [entry.image, entry.status, entry.reason, *map(entry.values.get, measures), layers_file(name)]
-            page.write(",\n" * bool(number) + _json(row))
-        page.write("]}" + end.replace("/* script */", (_PAGE / "report.js").read_text("utf-8")))
-    return measures
-
-
-def _json(content: Any) -> str:
-    """No name can end the script element that this stands in."""
-    return json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
+    study = {"columns": meanings, "headlines": headlines, "colours": colours_for(models.names), "about": about}
+    rows = ([*map(row.get, columns), layers_file(name)] for name, row in journal.rows())
+    with replacing(out / REPORT) as partial:
+        _TEMPLATES.get_template("report.html").stream(study=study, rows=rows).dump(str(partial), "utf-8")
+    try:
+        write_table(out / COLUMNS, meanings)
+    except InUse as error:
+        say(f"warning: {error}, and stays as it is.")
+    return list(columns)
 
 
 def _data_url(image: Image.Image, kind: str, **options: Any) -> str:

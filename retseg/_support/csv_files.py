@@ -1,0 +1,44 @@
+"""Tables that are safe to open in a spreadsheet."""
+
+import csv
+import math
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+
+from retseg._support.files import printable, replacing
+
+Rows = Iterable[Mapping[str, object]]
+
+
+def _cell(value: object) -> object:
+    """NaN is empty, and text never starts a formula."""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.6g}"
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return value
+
+
+def table_lines(rows: Rows, columns: Sequence[str] = ()) -> Iterator[str]:
+    """With `columns`, or else with all that the rows have."""
+    if not columns:
+        rows = list(rows)
+        columns = list(dict.fromkeys(name for row in rows for name in row))
+    line = csv.writer(SimpleNamespace(write=printable)).writerow
+    yield line(map(_cell, columns))
+    yield from (line(_cell(row.get(name)) for name in columns) for row in rows)
+
+
+def write_table(path: Path, rows: Rows, columns: Sequence[str] = ()) -> None:
+    """Excel needs a byte order mark to read UTF-8. It trips some other readers, so plain ASCII goes without."""
+    with replacing(path) as partial, tempfile.TemporaryFile() as lines, partial.open("wb") as file:
+        plain = True
+        for line in table_lines(rows, columns):
+            plain &= line.isascii()
+            lines.write(line.encode())
+        lines.seek(0)
+        file.write("".encode("utf-8" if plain else "utf-8-sig"))
+        shutil.copyfileobj(lines, file)

@@ -1,0 +1,168 @@
+"""A results folder while its photos are edited, renamed, replaced and withdrawn."""
+
+import errno
+import fcntl
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import ROOT, files, read_mask, rows_of, save, statuses
+
+from retseg.batch import whereabouts
+from retseg.batch.executors import Workers
+
+DRAWN = np.hypot(*(np.indices((400, 400)) - np.reshape([180, 70], (2, 1, 1)))) < 20
+
+
+@pytest.fixture
+def measure(cli):
+    def run(photos="study", *more):
+        return cli("measure", photos, "--out", "out", "--model", "disc", *more)
+
+    return run
+
+
+@pytest.fixture
+def study(measure, photo):
+    save(Path("study/clinic/jane.png"), photo)
+    save(Path("study/clinic/john.png"), photo.rotate(180))
+
+
+def edited():
+    """The photos whose row is that of the drawn disc."""
+    return [name for name, row in rows_of("out").items() if row["disc_area_px2"] == str(DRAWN.sum())]
+
+
+def holding(word):
+    return [name for name in files("out") if word in name or word.encode() in Path("out", name).read_bytes()]
+
+
+def test_an_edit_saved_with_another_suffix_is_used_and_two_are_named(measure, study):
+    measure()
+    save(Path("out/disc/clinic/jane.tif"), DRAWN)
+    save(Path("out/disc/clinic/john copy.png"), DRAWN)
+    assert "john copy.png" in measure().err
+    assert edited() == ["clinic/jane.png"]
+    save(Path("out/disc/clinic/jane.png"), DRAWN.T)
+    assert measure().status == 1
+    assert "disc/clinic/jane.png and disc/clinic/jane.tif" in rows_of("out")["clinic/jane.png"]["reason"]
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_an_edit_follows_its_photo_into_a_wider_study(measure, study, suffix):
+    measure("study/clinic")
+    save(Path(f"out/disc/jane{suffix}"), DRAWN)
+    for photos in ("study", "study/clinic"):
+        assert measure(photos).status == 0
+        assert (edited(), list(statuses("out"))) == (["clinic/jane.png"], ["clinic/jane.png", "clinic/john.png"])
+    assert files("out/disc") == [f"clinic/jane{suffix}", "clinic/john.png"]
+
+
+def test_renamed_and_swapped_photos_keep_their_edits_and_count_once(measure, study):
+    measure()
+    save(Path("out/disc/clinic/jane.png"), DRAWN)
+    Path("study/clinic/jane.png").rename("study/1.png")
+    Path("study/clinic/john.png").rename("study/2.png")
+    measure()
+    assert (edited(), list(statuses("out")), holding("clinic")) == (["1.png"], ["1.png", "2.png"], [])
+    for old, new in ("13", "21", "32"):
+        Path(f"study/{old}.png").rename(f"study/{new}.png")
+    measure()
+    assert (edited(), set(statuses("out").values())) == (["2.png"], {"ok"})
+
+
+def test_a_removed_photo_leaves_the_table_and_with_overwrite_the_folder(measure, study, photo):
+    save(Path("study/withdrawn/1.png"), photo.rotate(90))
+    measure("study", "--probabilities")
+    shutil.rmtree("study/withdrawn")
+    assert "withdrawn/1.png" in measure().err
+    assert {"results.csv", "report.html"}.isdisjoint(holding("withdrawn"))
+    assert (len(files("out/report")), len(files("out/overlays"))) == (2, 3)
+    measure("study", "--overwrite")
+    assert holding("withdrawn") == list(Path("out").rglob("withdrawn")) == []
+
+
+def test_overwrite_deletes_no_edit(measure, study):
+    measure()
+    for name in ("jane", "john"):
+        save(Path(f"out/disc/clinic/{name}.png"), DRAWN)
+    Path("study/clinic/jane.png").unlink()
+    assert "disc/clinic/jane.png" in measure("study", "--overwrite").err
+    assert (edited(), list(statuses("out"))) == ([], ["clinic/john.png"])
+    for kept in ("out/disc/clinic/jane.png", "out/replaced-edits/disc/clinic/john.png"):
+        assert np.array_equal(read_mask(kept), DRAWN)
+
+
+@pytest.mark.parametrize("drive", ["its own folder", "a mount point", "a link"])
+def test_a_missing_drive_removes_nothing(measure, study, photo, monkeypatch, drive):
+    far = Path("study/far" if drive == "a mount point" else "far").resolve()
+    save(far / "1.png", photo.rotate(90))
+    monkeypatch.setattr(whereabouts.os.path, "ismount", lambda path: drive == "a mount point" and Path(path) == far)
+    if drive == "a link":
+        Path("study/far").symlink_to(far)
+    measure("study", *["far"] * (drive == "its own folder"))
+    before = files("out"), rows_of("out")
+    (far / "1.png").unlink() if drive == "a mount point" else shutil.rmtree(far)
+    assert "cannot be found today" in measure("study", "--overwrite").err
+    assert (files("out"), rows_of("out")) == before
+
+
+def test_fewer_models_do_not_replace_a_study(measure, study, cli):
+    measure("study/clinic/jane.png", "--model", "vessels")
+    before = Path("out/results.csv").read_bytes()
+    outcome = measure()
+    assert (outcome.status, "results of vessels" in outcome.err) == (2, True)
+    assert Path("out/results.csv").read_bytes() == before
+
+
+def test_another_photo_at_the_same_path_is_named_and_not_measured_on_the_old_edit(measure, study, photo):
+    measure()
+    save(Path("out/disc/clinic/jane.png"), DRAWN)
+    save(Path("study/clinic/jane.png"), photo.rotate(90))
+    assert "rows are replaced: clinic/jane.png" in measure().err
+    row = rows_of("out")["clinic/jane.png"]
+    assert (row["status"], row["disc_area_px2"], "photo has changed" in row["reason"]) == ("flagged", "", True)
+    assert np.array_equal(read_mask("out/disc/clinic/jane.png"), DRAWN)
+
+
+def test_files_that_a_viewer_holds_open_stop_nothing_else(measure, study, monkeypatch):
+    move = Path.replace
+
+    def as_on_windows(path, target):
+        if target.name in ("jane.png", "results.csv", "columns.csv"):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return move(path, target)
+
+    with monkeypatch.context() as windows:
+        windows.setattr(Path, "replace", as_on_windows)
+        said = measure().err
+    assert "jane.png is open in another program" in said and "all photos are done" in said
+    assert "2 ok, 0 flagged, 0 failed (1 were done before)" in measure().err
+
+
+def test_a_file_system_without_locks(measure, study, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    assert (measure().status, len(statuses("out"))) == (0, 2)
+
+
+def test_windows_gets_no_more_processes_than_it_can_wait_on(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert Workers.choose(1000, 128, None).count == 60
+
+
+def test_a_half_finished_folder_of_version_1_is_finished_with_its_edit(cli):
+    shutil.copytree(ROOT / "tests/fixtures/study-v1", ".", dirs_exist_ok=True)
+    edit = Path("results/disc/1.png").read_bytes()
+    assert cli("measure", "photos", "--out", "results", "--model", "disc").status == 0
+    rows = rows_of("results")
+    assert [row["own_masks"] for row in rows.values()] == ["disc", "none", "none"]
+    assert int(rows["1.jpg"]["disc_area_px2"]) == read_mask("results/disc/1.png").sum()
+    assert Path("results/disc/1.png").read_bytes() == edit
+    assert json.loads(Path("results/retseg.json").read_text())["format_version"] == 2
+    assert not list(Path("results").glob("results-edited*"))
