@@ -47,7 +47,7 @@ def test_the_measuring_example(fundus, tmp_path, monkeypatch):
     save(Path("eye.jpg"), fundus.photo, quality=95)
     names = {}
     exec(example("measuring.md"), names)
-    assert names["sheet"].values["calibre_um"] == pytest.approx(6.5 * names["lines"].mean_width, rel=0.02)
+    assert names["eye"].values["calibre_um"] == pytest.approx(6.5 * names["lines"].mean_width, rel=0.02)
 
 
 def test_the_device_example_agrees_with_segment_on_a_raw_frame(cli):

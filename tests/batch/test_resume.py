@@ -45,7 +45,7 @@ def results(out):
 
 
 def measure(out, *more):
-    return ["measure", "in", "--out", out, "--model", "vessels", *more]
+    return ["measure", "in", "--out", out, "--model", "disc", *more]
 
 
 def start(arguments):
@@ -56,7 +56,7 @@ def start(arguments):
 
 
 def wait_for_masks(out, count, process):
-    while len(list(Path(out).glob("vessels/[!.]*"))) < count and process.poll() is None:
+    while len(list(Path(out).glob("disc/[!.]*"))) < count and process.poll() is None:
         time.sleep(0.005)
 
 
@@ -64,12 +64,12 @@ def test_only_what_has_changed_is_done_again(cli, folder, photo):
     assert len(done_by(cli)) == 6
     assert done_by(cli) == done_by(cli, "--overwrite") == []
     save(folder / "1.png", photo.rotate(5))
-    Path("out/vessels/2.png").unlink()
+    Path("out/disc/2.png").unlink()
     assert done_by(cli) == ["1", "2"]
-    for other in (["--pixel-size-um", "30"], ["--model", "disc"]):
+    for other in (["--pixel-size-um", "30"], ["--model", "vessels"]):
         assert len(done_by(cli, *other)) == 6
     (folder / "cut.png").unlink()
-    assert cli(*measure("out", "--model", "disc")).status == 0
+    assert cli(*measure("out", "--model", "vessels")).status == 0
     assert len(statuses("out")) == 6
 
 
