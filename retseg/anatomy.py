@@ -9,8 +9,9 @@ from pydantic import AfterValidator
 # overlapping: each class is present or absent on its own.
 Task = Literal["binary", "exclusive", "overlapping"]
 
+PROFILES, CELL_TABLES = "thickness_profiles", "cell_tables"  # folders with a table for each section
 _TAKEN = (
-    *("overlays", "probabilities", "report", "thickness_profiles", "cell_tables", "replaced-edits", "mean"),
+    *("overlays", "probabilities", "report", PROFILES, CELL_TABLES, "replaced-edits", "mean"),
     *("results.csv", "columns.csv", "report.html", "retseg.json", "progress.sqlite"),
 )
 

@@ -11,8 +11,6 @@ from skimage.measure import find_contours
 from retseg.images.cells import number
 from retseg.measures.centrelines import Centrelines, Spacing, centrelines
 
-PROFILES, CELL_TABLES = "thickness_profiles", "cell_tables"
-
 
 def thickness_profile(mask: np.ndarray, *, spacing: Spacing = (1, 1)) -> Centrelines:
     """A layer's midline, with its thickness along the normal as `widths`, wherever both its edges are in view."""

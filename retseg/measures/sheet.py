@@ -7,13 +7,13 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from retseg.anatomy import DISC
+from retseg.anatomy import CELL_TABLES, DISC, PROFILES
 from retseg.images.cells import CellLabels
 from retseg.measures.catalogue import columns, kinds_of
 from retseg.measures.centrelines import Spacing
 from retseg.measures.declared import DA, DD, PX, PX2, Masks, Unit, Unmeasurable, Zone, refuse
 from retseg.measures.fundus import Fundus, Part
-from retseg.measures.sections import CELL_TABLES, PROFILES, Cells, Layer
+from retseg.measures.sections import Cells, Layer
 
 
 class Sheet:

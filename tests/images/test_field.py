@@ -61,7 +61,7 @@ def test_a_large_jpeg_is_decoded_reduced_and_lines_up(
     ImageDraw.Draw(photo).ellipse((400, 500, 470, 570), "white")
     pixels = np.pad(np.asarray(photo), ((0, 0), (border, border), (0, 0)))
     path, scaling = save(tmp_path / "a.jpg", pixels, exif=exif, quality=95), Scaling(field_px=(64, 280))
-    reduced, whole = Frame.of_file(path, scaling), Frame.read(Image.open(path), scaling)
+    reduced, whole = Frame.of_file(path, scaling), Frame.of_file(Image.open(path), scaling)
     assert (reduced.reduction, whole.reduction, reduced.field.size) == (reduction, 1, whole.field.size)
     ours, theirs = (
         np.argwhere(frame.restore(frame.view()[..., 2] / 255) > 0.6).mean(axis=0) for frame in (reduced, whole)
