@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from retseg.analysis.quality import Looks, looks_of
 from retseg.anatomy import ARTERIES, DISC, VEINS, VESSELS, structure
-from retseg.images.field import Field
+from retseg.images.field import Box, Field
 from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
 
@@ -18,6 +18,7 @@ _VESSEL_SHARE = (0.035, 0.3)  # of the field; observers mark about 0.06 to 0.18
 _TREE_PX = 256  # across the field
 _WIDEST_DISC = 0.25  # of an ordinary field
 _LONGEST_CROSSING = 0.08  # likewise
+_MOST_HIDDEN = 0.1  # of the field, for lettering
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,27 @@ class Doubt:
     flag: str  # Without one, the photo stays ok.
     withheld: Collection[str] = ()  # the classes that are not to be measured
     why: str = "the photo cannot be trusted"
+    note: str = ""  # for the row's reason, without a flag
+
+
+def doubts_about_lettering(found: Findings, own: Collection[str], *, fundus: bool) -> Iterator[Doubt]:
+    field = found.field
+    if field.private:
+        yield Doubt("the file says that text is burnt into it, but none was found, so its pictures show only masks")
+    if not field.hidden or not (share := 1 - field.area / max(1, replace(field, hidden=()).area)):
+        return
+    said = f"lettering was found, and {max(share, 0.001):.1%} of the field is hidden with it"
+    yield Doubt(said) if share > _MOST_HIDDEN else Doubt("", note=said)
+    # Vessels and lesions are measured in what remains, but a shape that is cut has another size.
+    shapes = [name for name in found.masks if name not in own and (not fundus or structure(name).kind == "outline")]
+    if cut := [name for name in shapes if _borders(found.masks[name], field.hidden)]:
+        yield Doubt(f"hidden lettering cuts into the {cut[0]} mask", shapes, "lettering hides a part")
+
+
+def _borders(mask: np.ndarray, boxes: Collection[Box]) -> bool:
+    reach = 2 + max(mask.shape) // 200
+    grown = (np.add(box, (-reach, -reach, reach, reach)).clip(0) for box in boxes)
+    return any(mask[top:bottom, left:right].any() for left, top, right, bottom in grown)
 
 
 def doubts_about(found: Findings, own: Collection[str] = ()) -> Iterator[Doubt]:
@@ -33,6 +55,9 @@ def doubts_about(found: Findings, own: Collection[str] = ()) -> Iterator[Doubt]:
     theirs, both_kinds = [name for name in masks if name not in own], {ARTERIES, VEINS} <= set(masks)
     vessels = masks[VESSELS] if VESSELS in masks else masks[ARTERIES] | masks[VEINS] if both_kinds else None
     disc_px = np.count_nonzero(masks[DISC]) if DISC in masks else 0
+    if field.shared:
+        yield Doubt("it seems to hold two photos, such as both eyes or a stereo pair; save each on its own", [*masks])
+        return
     if fault := next(_faults(looks, field, vessels), ""):
         yield Doubt(fault, theirs)
     elif not field.ellipse:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from retseg._support.errors import RetsegError, unknown
-from retseg.analysis.checks import Doubt, doubts_about
+from retseg.analysis.checks import Doubt, doubts_about, doubts_about_lettering
 from retseg.analysis.misfits import check_own_mask
 from retseg.analysis.models import Models, hash_of, open_models, portable_names
 from retseg.analysis.pixel_size import PixelSize, believed_size, parse_pixel_um
@@ -57,7 +57,11 @@ def analyse(
         found = find(source, models.segmenters, own)
     except RetsegError as error:
         return Eye("failed", [str(error)])
-    doubts = [*(doubts_about(found, own) if models.fundus else ()), *doubts]
+    doubts = [
+        *(doubts_about(found, own) if models.fundus else ()),
+        *doubts_about_lettering(found, own, fundus=models.fundus),
+        *doubts,
+    ]
     values, notes, sheet = {}, [], None
     if measured:
         from retseg.analysis.row import notes_on, row_of, sheet_of  # slow to import
@@ -70,7 +74,8 @@ def analyse(
         sheet = sheet_of(found, models, pixel_size, withheld)
         values, notes = row_of(sheet, pixel_size, list(own)), notes_on(sheet)
     flags = [doubt.flag for doubt in doubts if doubt.flag]
-    return Eye("flagged" if flags else "ok", flags + notes, values, found, sheet)
+    remarks = [doubt.note for doubt in doubts if doubt.note]
+    return Eye("flagged" if flags else "ok", flags + remarks + notes, values, found, sheet)
 
 
 def measure(

@@ -19,8 +19,8 @@ from retseg._support.progress import Bar
 from retseg.datasets import Dataset, Sample
 from retseg.datasets.conditions import degraded
 from retseg.evaluation.evaluate import claim_folder, match_classes
-from retseg.images.field import Field, find_field
 from retseg.images.overlay import overlay
+from retseg.images.photo import Photo
 from retseg.images.reading import read_photo
 from retseg.images.write import write_picture
 from retseg.inference.segmenter import Segmenter
@@ -39,9 +39,10 @@ def evaluate_degraded(
         for sample in samples:
             photo = read_photo(sample.photo)
             truth = read_truth(sample, data.scheme, photo)
-            field = find_field(photo) if data.scheme.fundus else Field.whole(photo.size)
+            # Lettering is hidden first: once blurred or darkened, it may be legible and yet not be found.
+            original = Photo.read(photo, fundus=bool(data.scheme.fundus))
             for condition, harmed, lit in degraded(
-                photo, field, zlib.crc32(f"{seed} {printable(sample.name)}".encode())
+                original.picture, original.field, zlib.crc32(f"{seed} {printable(sample.name)}".encode())
             ):
                 masks = _masks_at(photo.size, segmenter, harmed)
                 masks, shown = {ours: masks[theirs] for ours, theirs in names.items()}, truth
@@ -51,7 +52,7 @@ def evaluate_degraded(
                     shown.planes[0] |= ~visible & (truth.task == "exclusive")
                 counts[condition].append(shown.count(masks, {}, "field"))
                 if sample is samples[0]:
-                    write_picture(out / "conditions" / f"{condition}.jpg", overlay(harmed, masks))
+                    write_picture(out / "conditions" / f"{condition}.jpg", overlay(harmed, masks, original.field))
             bar.advance()
     groups, means = [sample.group for sample in samples], partial(class_means, task=data.scheme.task)
     scores = {condition: bootstrap(stack(some), groups, means) for condition, some in counts.items()}

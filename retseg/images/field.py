@@ -4,7 +4,8 @@ The rim is a sharp edge, so the outlines at many brightness thresholds agree on 
 burnt-in text and the camera's orientation notch each disturb only a few. An ellipse is voted from all of them.
 """
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -28,6 +29,9 @@ class Field:
     size: tuple[int, int]
     box: Box
     ellipse: tuple[float, ...] | None = None
+    hidden: tuple[Box, ...] = ()  # lines of lettering, which are no part of the field
+    private: bool = False  # There is lettering that was not found, so no picture may show the photo.
+    shared: bool = False  # The sheet holds a second photo.
 
     @classmethod
     def whole(cls, size: tuple[int, int]) -> "Field":
@@ -54,6 +58,8 @@ class Field:
 
     @property
     def area(self) -> int:
+        if self.hidden:
+            return int(np.count_nonzero(self.clear_surround(np.ones(self.box_size[::-1], bool))))
         starts, ends = self._spans(*self.box_size)
         return int((ends - starts).sum())
 
@@ -61,12 +67,18 @@ class Field:
         """In a copy of the photo at `size`, which is `factor` times as large."""
         left, top, right, bottom = (round(side * factor) for side in self.box)
         ellipse = self.ellipse and tuple(length * factor for length in self.ellipse)
-        return Field(size, (left, top, min(right, size[0]), min(bottom, size[1])), ellipse)
+        box = left, top, min(right, size[0]), min(bottom, size[1])
+        hidden = tuple(_covering(np.multiply(line, factor)) for line in self.hidden)
+        return replace(self, size=size, box=box, ellipse=ellipse, hidden=hidden)
 
     def clear_surround(self, boxed: np.ndarray) -> np.ndarray:
         """Zero, in place, what lies outside the field in an array that shows the box at any scale."""
         for row, start, end in zip(boxed, *self._spans(boxed.shape[1], len(boxed)), strict=True):
             row[:start] = row[end:] = 0
+        zoom = np.divide(boxed.shape[1::-1] * 2, self.box_size * 2)
+        for line in self.hidden:
+            left, top, right, bottom = _covering(np.subtract(line, self.box[:2] * 2) * zoom)
+            boxed[top:bottom, left:right] = 0
         return boxed
 
     def mask(self) -> np.ndarray:
@@ -87,6 +99,11 @@ class Field:
         return np.rint(starts).clip(0, width).astype(int), np.rint(ends).clip(0, width).astype(int)
 
 
+def _covering(box: np.ndarray) -> Box:
+    left, top, right, bottom = np.r_[np.floor(box[:2]), np.ceil(box[2:])].clip(0).astype(int).tolist()
+    return left, top, right, bottom
+
+
 def find_field(photo: Image.Image) -> Field:
     """Find the field in an RGB photo, whether round, clipped, off-centre or absent, on a black or grey surround."""
     # Searching only what is not pure black makes an added black border change nothing at all.
@@ -94,9 +111,56 @@ def find_field(photo: Image.Image) -> Field:
     if box is None:
         raise RetsegError("the photo is blank")
     field = _search(photo, box)
+    if field.box != box and _cut_all_round(field) and (mounted := _within_mount(photo, box)):
+        return mounted
     if field.ellipse is None and field.box != box:
         field = _search(photo, field.box)  # A frame of one colour may hide a surround of another.
     return field
+
+
+def _cut_all_round(field: Field) -> bool:
+    return not field.ellipse or all(np.less(field.box_size, 1.96 * np.array(field.ellipse[2:])))
+
+
+def _within_mount(photo: Image.Image, box: Box) -> Field | None:
+    """A slide's rim shows only in the corners, and the mount's straight edges would outvote it."""
+    step = -(-max(box[2] - box[0], box[3] - box[1]) // _SEARCH_PX)
+    if (lit := standing_out(np.asarray(photo.reduce(step, box)))) is None or not lit.any():
+        return None
+    sides = np.transpose([_extent(counts * (counts > 0.15 * counts.max())) for counts in (lit.sum(0), lit.sum(1))])
+    for inset in (1, 5):  # The mount's edge may be blurred, or askew.
+        inner = _covering((sides.ravel() + inset * np.array([1, 1, -1, -1])) * step + box[:2] * 2)
+        if min(inner[2] - inner[0], inner[3] - inner[1]) >= 32:
+            with suppress(RetsegError):
+                if (field := _search(photo, inner)).ellipse:
+                    return field
+    return None
+
+
+def standing_out(pixels: np.ndarray) -> np.ndarray | None:
+    """(H, W) booleans for what is not surround in a small picture, or None if retina fills even the corners."""
+    surround = _surround(pixels)
+    if surround[0] - surround[2] > _RETINA_REDNESS and surround.max() > _DARK:
+        return None
+    return _opened(_distance(pixels, surround)) >= _THRESHOLDS[2]
+
+
+def _distance(pixels: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    planes = [np.abs(plane - level) for plane, level in zip(np.moveaxis(pixels, 2, 0), colour, strict=True)]
+    return np.maximum.reduce(planes).astype(np.uint8)
+
+
+def _opened(distance: np.ndarray) -> np.ndarray:
+    """Without lettering and hot pixels."""
+    return cv2.morphologyEx(distance, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+
+
+def _extent(counts: np.ndarray) -> tuple[int, int]:
+    """From the first to the last line with lit pixels, leaving out small things that stand apart, such as a label."""
+    starts, ends = np.flatnonzero(np.diff(np.r_[0, counts > 0, 0])).reshape(-1, 2).T
+    areas = np.add.reduceat(counts, starts)
+    large = areas > 0.15 * areas.max()
+    return starts[large][0], ends[large][-1]
 
 
 def _search(photo: Image.Image, box: Box) -> Field:
@@ -106,16 +170,13 @@ def _search(photo: Image.Image, box: Box) -> Field:
     step = min(-(-max(width, height) // _SEARCH_PX), min(width, height) // 32)
     small = photo.reduce(step, box)
     surround = _surround(np.asarray(small))
-    distance = np.maximum.reduce(
-        [np.abs(plane - level) for plane, level in zip(np.moveaxis(np.asarray(small), 2, 0), surround, strict=True)]
-    ).astype(np.uint8)
+    distance = _distance(np.asarray(small), surround)
     if distance.max() < _THRESHOLDS[0]:
         raise RetsegError("the photo is blank")
     reddish, bright = surround[0] - surround[2] > _RETINA_REDNESS, surround.max() > _DARK
     if reddish and bright:  # The retina fills even the corners.
         return Field(photo.size, box)
-    # An opening wipes out lettering and hot pixels.
-    distance = cv2.morphologyEx(distance, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    distance = _opened(distance)
 
     rim = _vote_ellipse(_outline_points(distance), distance.shape)
     lit = _lit_inside(distance, rim, black=not (reddish or bright or surround.min() > 30)) if rim is not None else None
@@ -123,8 +184,7 @@ def _search(photo: Image.Image, box: Box) -> Field:
         rim, lit = None, distance >= _THRESHOLDS[0]
     if not lit.any() or (rim is None and reddish):
         return Field(photo.size, box)
-    columns, rows = np.flatnonzero(lit.any(axis=0)), np.flatnonzero(lit.any(axis=1))
-    extent = np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1]) * step
+    extent = np.transpose([_extent(lit.sum(axis=0)), _extent(lit.sum(axis=1))]).ravel() * step
     left, top, right, bottom = np.minimum(extent + box[:2] * 2, box[2:] * 2).tolist()
     if rim is None:
         return Field(photo.size, (left, top, right, bottom))

@@ -1,6 +1,7 @@
 """Masks drawn over their photo."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import cycle
 
 import cv2
@@ -35,14 +36,17 @@ def drawn(name: str, mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def preview(photo: Image.Image, field: Field | None = None) -> Image.Image:
-    """At most 1,400 px long. The `field`'s surround is blackened, since cameras write the patient's name there."""
+    """At most 1,400 px long, and black outside the `field`, since cameras write the patient's name there."""
     picture = photo.reduce(-(-max(photo.size) // _LONGEST_SIDE_PX))
-    if field is None or not field.ellipse:
+    if field is None:
         return picture
-    x, y, rx, ry = np.array(field.ellipse) * picture.width / field.size[0]
-    inside = Image.new("1", picture.size)
-    ImageDraw.Draw(inside).ellipse((x - rx - 1, y - ry - 1, x + rx + 1, y + ry + 1), 1)
-    return Image.composite(picture, Image.new("RGB", picture.size), inside)
+    black = Image.new("RGB", picture.size)
+    return black if field.private else Image.composite(picture, black, Image.fromarray(_inside(field, picture.size)))
+
+
+def _inside(field: Field, size: tuple[int, int]) -> np.ndarray:
+    small = field.scaled(max(size) / max(field.size), size)
+    return small.mask() if min(small.box_size) > 0 else np.zeros(size[::-1], bool)
 
 
 def overlay(photo: Image.Image, masks: Mapping[str, np.ndarray], field: Field | None = None) -> Image.Image:
@@ -53,9 +57,10 @@ def overlay(photo: Image.Image, masks: Mapping[str, np.ndarray], field: Field | 
     picture, covered = preview(photo, field), {ARTERIES, VEINS} <= set(masks)
     colours = colours_for([name for name in masks if name != VESSELS or not covered])
     for name, colour in colours.items():
-        picture.paste(
-            colour, mask=Image.fromarray(cv2.convertScaleAbs(drawn(name, masks[name], picture.size), alpha=_OPACITY))
-        )
+        cover = cv2.convertScaleAbs(drawn(name, masks[name], picture.size), alpha=_OPACITY)
+        if field and field.hidden:  # A mask from elsewhere may trace the lettering.
+            cover *= _inside(replace(Field.whole(field.size), hidden=field.hidden), picture.size)
+        picture.paste(colour, mask=Image.fromarray(cover))
     draw = ImageDraw.Draw(picture)
     line = max(12, max(picture.size) // 50)
     font = ImageFont.load_default(line - 2)

@@ -1,10 +1,12 @@
-"""A photo as all models get it: decoded once, with its field of view."""
+"""A photo as all models and pictures get it: decoded once, with its field of view, and with its lettering hidden."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from retseg.images.field import Field, find_field
+from retseg.images.field import Box, Field, find_field
+from retseg.images.lettering import find_lettering
+from retseg.images.pairs import holds_two
 from retseg.images.reading import PhotoSource, read_reduced
 
 
@@ -20,11 +22,24 @@ class Photo:
         needed_px = field_px
         while True:
             picture, reduction, size = read_reduced(source, needed_px)
-            field = find_field(picture).scaled(reduction, size) if fundus else Field.whole(size)
-            if reduction == 1 or field.diameter >= reduction * (field_px or 0):
-                return cls(picture, reduction, field)
+            field = find_field(picture) if fundus else Field.whole(picture.size)
+            if reduction == 1 or field.diameter >= (field_px or 0):
+                break
             needed_px = 2 * max(size) // reduction  # The field fills too little of the photo.
+        hidden = find_lettering(picture, fundus=fundus)
+        private = bool(picture.info.get("burned_in")) and not hidden
+        field = replace(field, hidden=hidden, private=private, shared=fundus and holds_two(picture, field))
+        field = field.scaled(reduction, size)
+        return cls(_blackened(picture, hidden), reduction, field)
 
     def as_decoded(self) -> "Photo":
         """As if the reduced picture were the photo."""
         return Photo(self.picture, 1, self.field.scaled(1 / self.reduction, self.picture.size))
+
+
+def _blackened(picture: Image.Image, boxes: tuple[Box, ...]) -> Image.Image:
+    if boxes:
+        picture = picture.copy()  # It may be the caller's.
+    for box in boxes:
+        picture.paste("black", box)
+    return picture

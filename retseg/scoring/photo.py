@@ -13,6 +13,7 @@ from retseg.images.cells import number, separate
 from retseg.images.field import find_field
 from retseg.images.labels import read_label
 from retseg.images.overlay import overlay
+from retseg.images.photo import Photo
 from retseg.scoring.counts import count
 
 
@@ -56,11 +57,12 @@ class Truth:
             missed |= truth & ~mask
             false |= ~truth & mask
         inside = self.region("field")
-        dimmed = photo.convert("L").point(lambda level: level * 0.6).convert("RGB")
+        shown = Photo.read(photo, fundus=self.field is not None)
+        dimmed = shown.picture.convert("L").point(lambda level: level * 0.6).convert("RGB")
         layers = {"false": false & ~missed, "missed": missed & ~false, "wrong class": false & missed, "found": found}
         if len(masks) == 1:
             del layers["wrong class"]
-        return overlay(dimmed, {name: layer & inside for name, layer in layers.items()})
+        return overlay(dimmed, {name: layer & inside for name, layer in layers.items()}, shown.field)
 
 
 def read_truth(sample: Sample, scheme: Scheme, photo: Image.Image) -> Truth:

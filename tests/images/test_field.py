@@ -23,6 +23,23 @@ def test_the_field_is_found(fundus, view, surround):
     assert dice(find_field(Image.fromarray(photo)).mask(), field) > 0.99
 
 
+@pytest.mark.parametrize("mount", [None, 0, 12, 240])
+@pytest.mark.parametrize("reach", [(0.95, 0.9), (0.85, 0.65)], ids=str)
+def test_a_slide_whose_rim_shows_only_in_the_corners(eye, reach, mount):
+    eye = eye.reduce(2)
+    whole = find_field(eye)
+    x, y, radius, _ = whole.ellipse
+    cut = tuple(
+        slice(int(at - far * radius), int(at + far * radius)) for at, far in zip((y, x), reach[::-1], strict=True)
+    )
+    field, border = whole.mask()[cut], ((31, 45), (52, 38)) if mount is not None else ((0, 0), (0, 0))
+    slide = np.pad(np.where(field[..., None], np.asarray(eye)[cut], 20), (*border, (0, 0)), constant_values=mount or 0)
+    grain = np.random.default_rng(0).normal(0, 3, slide.shape[:2])[..., None]
+    found = find_field(Image.fromarray((slide + grain).clip(0, 255).astype(np.uint8)))
+    assert found.diameter == pytest.approx(whole.diameter, rel=0.02)
+    assert dice(found.mask(), np.pad(field, border)) > 0.98
+
+
 def test_burnt_in_text_is_not_field(fundus):
     photo = Image.fromarray(fundus.photo)
     ImageDraw.Draw(photo).text((4, 4), "OD 2026-01-01", "white")

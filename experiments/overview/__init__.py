@@ -1,0 +1,1 @@
+"""How the finder of lettering and the `overview` preset were made and scored."""
