@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from retseg._support.errors import RetsegError
+from retseg._support.errors import RetsegError, prefixed
 from retseg._support.progress import Bar
 from retseg.anatomy import VESSELS
 from retseg.datasets.dataset import Dataset, Findings, Sample
@@ -76,10 +76,8 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
     files = (
         list(sample.labels.values()) if isinstance(sample.labels, dict) else [sample.labels] if sample.labels else []
     )
-    try:
+    with prefixed("its label"):
         sample = replace(sample, fingerprint=fingerprint(photo, field), label_turn=label_turn(sample.photo, files))
-    except RetsegError as error:
-        raise RetsegError(f"its label {error}") from None
     seen = _Seen(sample, _looks_like_fundus(photo, field))
     if sample.field:
         try:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -15,22 +15,37 @@ from retseg.images.search import bare, child, children, find_images, pairing_key
 
 _SPLIT_FOLDERS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test", "testing")}
 _MASK_ENDING = re.compile(r"[-_. ](mask|label|gt|seg|segmentation|manual1?|fov)$")
+_SEPARATOR = re.compile(r"[-_. ](?!.*/)")  # in the last part of a path
 
 
 def pair(
-    photos: list[str], files: dict[str, Traversable], folder: object, findings: Findings
+    photos: list[str], files: dict[str, Traversable], folder: object, findings: Findings, rivals: Sequence[str] = ()
 ) -> tuple[dict[str, Traversable], list[str]]:
-    """Each photo's file of the same name, give or take suffix, case and an ending like `_mask`; and the files left."""
-    keys = {pairing_key(name): name for name in photos}
-    matches: dict[str, list[str]] = defaultdict(list)
-    unpaired = []
+    """Each photo's file of the same name, give or take suffix, case and an ending like `_mask`; and the files left.
+
+    Among `rivals`, which are all the photos that a file could belong to, less is asked: a file goes to the one whose
+    name it begins with, as `im0162.vk` does, and folders only break ties.
+    """
+
+    def paths(key: str) -> list[str]:
+        return [key.split("/", depth)[-1] for depth in range(key.count("/") + 1)] if rivals else [key]
+
+    owners, matches, unpaired, wanted = defaultdict(list), defaultdict(list), [], set(photos)
+    for photo in rivals or photos:
+        for path in paths(pairing_key(photo)):
+            owners[path].append(photo)
     for name in files:
-        key = pairing_key(name)
-        shorter = _MASK_ENDING.sub("", key)
-        if photo := keys.get(key) or keys.get(shorter) or keys.get(bare(shorter)):
-            matches[photo].append(name)
-        else:
+        shorter = _MASK_ENDING.sub("", key := pairing_key(name))
+        beginnings = (
+            [key[: cut.start()] for cut in _SEPARATOR.finditer(key)][::-1] if rivals else [shorter, bare(shorter)]
+        )
+        found = next((owners[path] for one in (key, *beginnings) for path in paths(one) if path in owners), [])
+        if not (found := [photo for photo in found if photo in wanted]):
             unpaired.append(name)
+        elif len(found) > 1 and rivals:
+            findings.errors.append(f"{name} fits several photos; put the masks in the same subfolders as the photos")
+        else:
+            matches[found[-1]].append(name)
     for photo, names in matches.items():
         if len(names) > 1:
             findings.errors.append(f"{photo} has several matches in {folder}: {' and '.join(names)}")

@@ -1,7 +1,7 @@
-"""Generated fundus photos with branching vessel trees of known width, for trying retseg out and for tests."""
+"""Generated fundus photos with branching vessel trees, for trying retseg out and for tests."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -10,18 +10,10 @@ from scipy import ndimage
 _OVERSAMPLING = 4
 
 
-@dataclass(frozen=True)
-class Vessel:
-    centreline: np.ndarray  # (N, 2) x and y
-    width_px: float
-
-
-@dataclass(frozen=True)
-class GeneratedFundus:
+class GeneratedFundus(NamedTuple):
     photo: np.ndarray  # (size, size, 3) bytes
     mask: np.ndarray
     field: np.ndarray
-    vessels: list[Vessel]
 
 
 def generate_fundus(seed: int, size: int = 512) -> GeneratedFundus:
@@ -29,8 +21,7 @@ def generate_fundus(seed: int, size: int = 512) -> GeneratedFundus:
     y, x = np.indices((size, size)) + 0.5
     radius = np.hypot(x - size / 2, y - size / 2) / (0.47 * size)
     disc = size * (0.5 + np.array([rng.choice([-1, 1]) * rng.uniform(0.1, 0.28), rng.uniform(-0.06, 0.06)]))
-    vessels = _grow_trees(rng, disc, size)
-    cover = vessel_cover(vessels, size)
+    cover = _grow_trees(rng, disc, size)
 
     def mottle(sigma: float) -> np.ndarray:
         noise = ndimage.gaussian_filter(rng.standard_normal((size, size)), sigma)
@@ -42,35 +33,26 @@ def generate_fundus(seed: int, size: int = 512) -> GeneratedFundus:
     photo *= 1 - ndimage.gaussian_filter(cover, 0.6)[..., None] * rng.uniform(0.7, 1.2) * [0.18, 0.38, 0.25]
     field = radius < 1
     photo = (photo + rng.normal(0, 0.008, photo.shape)) * field[..., None]
-    return GeneratedFundus(np.rint(photo.clip(0, 1) * 255).astype(np.uint8), (cover > 0.5) & field, field, vessels)
+    return GeneratedFundus(np.rint(photo.clip(0, 1) * 255).astype(np.uint8), (cover > 0.5) & field, field)
 
 
-def _grow_trees(rng: np.random.Generator, disc: np.ndarray, size: int) -> list[Vessel]:
+def _grow_trees(rng: np.random.Generator, disc: np.ndarray, size: int) -> np.ndarray:
+    """(size, size): the share of each pixel that a vessel covers."""
     trunk = max(size / 70, 4)
     headings = np.arange(6) * np.pi / 3 + rng.uniform(0, 1, 6)
     growing = [(disc, heading, trunk * rng.uniform(0.7, 1)) for heading in headings]
-    vessels = []
+    draw = ImageDraw.Draw(canvas := Image.new("L", (size * _OVERSAMPLING,) * 2))
     while growing:
         start, heading, width = growing.pop()
         steps = rng.integers(8, 20)
         turns = heading + np.cumsum(rng.normal(rng.normal(0, 0.03), 0.08, steps))
         line = np.vstack([start, start + np.cumsum(size / 100 * np.stack([np.cos(turns), np.sin(turns)], 1), axis=0)])
-        vessels.append(Vessel(line, width))
+        draw.line((line * _OVERSAMPLING).ravel().tolist(), 255, round(width * _OVERSAMPLING), joint="curve")
         share, side = rng.uniform(0.1, 0.5), rng.choice([-1, 1])
         for flow, angle in ((1 - share, -side * share), (share, side * (1.1 - share))):
             daughter = 0.9 * width * flow ** (1 / 3)  # Murray's law, with some taper
             if daughter > max(trunk / 4.5, 1.5) and np.abs(line[-1] - size / 2).max() < size / 2:
                 growing.append((line[-1], turns[-1] + angle, daughter))
-    return vessels
-
-
-def vessel_cover(vessels: list[Vessel], size: int) -> np.ndarray:
-    """(size, size): the share of each pixel that a vessel covers."""
-    canvas = Image.new("L", (size * _OVERSAMPLING,) * 2)
-    draw = ImageDraw.Draw(canvas)
-    for vessel in vessels:
-        points = (vessel.centreline * _OVERSAMPLING).ravel().tolist()
-        draw.line(points, 255, round(vessel.width_px * _OVERSAMPLING), joint="curve")
     return np.asarray(canvas.reduce(_OVERSAMPLING)) / 255
 
 

@@ -1,7 +1,6 @@
 """Any tool's folder of masks, paired with a data set's photos."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -10,11 +9,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from retseg._support.errors import RetsegError
+from retseg._support.errors import RetsegError, prefixed
 from retseg._support.progress import say
 from retseg._support.settings import Settings
 from retseg.anatomy import foreground
 from retseg.datasets import Dataset, Sample
+from retseg.datasets.dataset import Findings
+from retseg.datasets.folders import pair
 from retseg.datasets.scheme import as_probabilities
 from retseg.images.labels import Label, describe, read_label
 from retseg.images.search import child, find_images, pairing_key
@@ -45,15 +46,18 @@ class MaskFolder:
 
     def __init__(self, root: Path, data: Dataset, samples: list[Sample]) -> None:
         self.scheme, self.names = data.scheme, foreground(data.scheme.names, data.scheme.task)
+        paths = _paths(data.samples)
+        wanted = {paths[str(sample.photo)]: sample for sample in samples}
 
         def paired(folder: Traversable) -> dict[str, Traversable]:
             files = find_images(folder, skip=lambda entry: entry.name in ("overlays", "probabilities"))
-            found = _pair(files, data.samples, samples)
-            if missing := [sample.name for sample in samples if str(sample.photo) not in found]:
+            found, _ = pair(list(wanted), files, folder, findings := Findings(), list(paths.values()))
+            findings.raise_errors(folder)
+            if missing := [sample.name for path, sample in wanted.items() if path not in found]:
                 raise RetsegError(
                     f"{folder} has no mask for {len(missing)} of {len(samples)} photos: {describe(missing)}"
                 )
-            return found
+            return {str(sample.photo): found[path] for path, sample in wanted.items()}
 
         def by_class(parent: Traversable) -> dict[str, dict[str, Traversable]]:
             folders = {name: child(parent, name.lower()) for name in self.names}
@@ -74,10 +78,8 @@ class MaskFolder:
     def __call__(self, sample: Sample, photo: Image.Image) -> tuple[Planes, Planes]:
         key, masks, probabilities = str(sample.photo), {}, {}
         if self.all_in_one:
-            try:
+            with prefixed(f"{self.all_in_one[key]}:"):
                 planes, _ = self.scheme.read(self.all_in_one[key], photo.size)
-            except RetsegError as error:
-                raise RetsegError(f"{self.all_in_one[key]}: {error}") from None
             masks = dict(zip(self.names, planes[-len(self.names) :], strict=True))
         for name, files in self.masks.items():
             label = _read(files[key], photo.size)
@@ -92,12 +94,10 @@ class MaskFolder:
 
 
 def _read(file: Traversable, size: tuple[int, int] | None = None) -> Label:
-    try:
+    with prefixed(f"{file}:"):
         label = read_label(file)
         if size:
             label.require_size(size)
-    except RetsegError as error:
-        raise RetsegError(f"{file}: {error}") from None
     return label
 
 
@@ -111,34 +111,12 @@ def _holds_probabilities(file: Traversable) -> bool:
     return label.graded or bool(2 * ((left != right) & (left > 0) & (right > 0)).sum() > (left != right).sum())
 
 
-def _pair(files: dict[str, Traversable], every: list[Sample], wanted: list[Sample]) -> dict[str, Traversable]:
-    """A file belongs to the photo whose name it begins with, as `im0162.vk` does. Folders break ties."""
-    by_stem = defaultdict(list)
-    for sample in every:
-        by_stem[pairing_key(sample.photo.name)].append(sample)
-    group_sizes = Counter(sample.group for sample in every)
-    for sample in every:  # DRIVE's masks carry only the number.
-        if group_sizes[sample.group] == 1 and sample.photo.name.startswith(f"{sample.group}_"):
-            by_stem.setdefault(sample.group, [sample])
-    photos, claims = {str(sample.photo) for sample in wanted}, defaultdict(list)
-    for name, file in files.items():
-        *folders, stem = pairing_key(name).split("/")
-        ends = [len(stem), *(match.start() for match in reversed(list(re.finditer(r"[-_. ]", stem))))]
-        candidates = next((by_stem[stem[:end]] for end in ends if stem[:end] in by_stem), [])
-        shared = [_shared_folders(folders, sample) for sample in candidates]
-        for sample, depth in zip(candidates, shared, strict=True):
-            if depth == max(shared) and str(sample.photo) in photos:
-                claims[str(sample.photo)].append(file)
-    for photo, several in claims.items():
-        if len(several) > 1:
-            raise RetsegError(f"{photo} has several masks: {' and '.join(map(str, several))}")
-    for mask, uses in Counter(str(file) for (file,) in claims.values()).items():
-        if uses > 1:
-            raise RetsegError(f"{mask} fits several photos; put the masks in the same subfolders as the photos")
-    return {photo: file for photo, (file,) in claims.items()}
-
-
-def _shared_folders(folders: list[str], sample: Sample) -> int:
-    theirs = pairing_key(Path(str(sample.photo)).as_posix()).split("/")[:-1]
-    pairs = list(zip(reversed(folders), reversed(theirs), strict=False))
-    return next((depth for depth, (one, other) in enumerate(pairs) if one != other), len(pairs))
+def _paths(samples: list[Sample]) -> dict[str, str]:
+    """Each photo's path, with the part of its name that a mask must repeat: DRIVE's carry only the number."""
+    sizes, stems = Counter(one.group for one in samples), {pairing_key(one.photo.name) for one in samples}
+    paths = {}
+    for one in samples:
+        path = Path(str(one.photo))
+        numbered = sizes[one.group] == 1 and path.name.startswith(f"{one.group}_") and one.group not in stems
+        paths[str(one.photo)] = (path.with_name(f"{one.group}.png") if numbered else path).as_posix()
+    return paths

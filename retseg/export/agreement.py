@@ -8,7 +8,7 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from retseg._support.errors import RetsegError
+from retseg._support.errors import RetsegError, prefixed
 from retseg._support.progress import say
 from retseg.datasets import artefacts
 from retseg.images.frame import Frame
@@ -46,10 +46,8 @@ def sample_tiles(photos: Sequence[PhotoSource], card: Card, pixels: int) -> np.n
     sources = [sources[index] for index in rng.permutation(len(sources))[:count]]
     tiles: list[np.ndarray] = []
     for source in sources:
-        try:
+        with prefixed(f"{source}:"):
             view = (frame := Frame.of_file(source, card.scaling)).view()
-        except RetsegError as error:
-            raise RetsegError(f"{source}: {error}") from None
         if (close_up := card.step(CloseUp)) and len(tiles) % 2:  # The disc is mostly the brightest place.
             place = cv2.minMaxLoc(cv2.GaussianBlur(view[..., 1], (0, 0), max(view.shape) / 40))[3]
             view = frame.close_up(frame.to_photo(np.array(place)), frame.field.diameter / 4, close_up.side_px).view()

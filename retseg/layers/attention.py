@@ -6,14 +6,13 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from retseg.layers.base import Block, Shape, Tensor, serializable
+from retseg.layers.base import Block, Shape, Tensor
 
 
 def _pooled(x: Tensor) -> Tensor:
     return ops.mean(x, axis=(1, 2), keepdims=True)
 
 
-@serializable
 class SqueezeExcitation(Block):
     """x · σ(W₂ ReLU(W₁ mean(x))). A `bias` of 3 starts the gate nearly open, which suits a pretrained trunk."""
 
@@ -33,7 +32,6 @@ class SqueezeExcitation(Block):
         return x * self.excite(self.squeeze(self.describe(x)))
 
 
-@serializable
 class ChannelAttention(SqueezeExcitation):
     """x · σ(W₂ ReLU(W₁ (mean(x) + max(x))))."""
 
@@ -41,8 +39,7 @@ class ChannelAttention(SqueezeExcitation):
         return _pooled(x) + ops.max(x, axis=(1, 2), keepdims=True)
 
 
-@serializable
-class ECA(keras.layers.Layer):
+class ECA(Block):
     """Efficient channel attention: x · σ(k ∗ mean(x)), convolved along the channels."""
 
     def build(self, shape: Shape) -> None:
@@ -54,8 +51,7 @@ class ECA(keras.layers.Layer):
         return x * ops.sigmoid(ops.reshape(mixed, (-1, 1, 1, x.shape[3])))
 
 
-@serializable
-class ShuffleAttention(keras.layers.Layer):
+class ShuffleAttention(Block):
     """In each group, one half of the channels is gated by its mean and the other by its normalised pixels.
 
     The groups share their weights. A channel shuffle then interleaves the first and second half of all channels.
@@ -91,7 +87,6 @@ class ShuffleAttention(keras.layers.Layer):
         return shape
 
 
-@serializable
 class SpatialGate(Block):
     """upper · σ(f(ReLU[max(f(upper)); mean(f(lower))])), with 1×1 convolutions f and pooling over the channels."""
 

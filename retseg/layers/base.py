@@ -21,9 +21,16 @@ def require_channels_last() -> None:
 
 
 class Block(keras.layers.Layer):
-    """A layer made of layers."""
+    """A layer that Keras can load by name."""
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("retseg."):
+            serializable(cls)
+
+    def __init__(self, **kwargs: Any) -> None:
+        require_channels_last()
+        super().__init__(**kwargs)
 
     def part(self, kind: type[keras.layers.Layer], *args: Any, **options: Any) -> Any:
         """A sublayer in this layer's precision, which after reloading need not be the global one."""
-        require_channels_last()
         return kind(*args, dtype=self.dtype_policy, **options)

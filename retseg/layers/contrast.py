@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import keras
 import numpy as np
 from keras import ops
 
-from retseg.layers.base import Shape, Tensor, serializable
+from retseg.layers.base import Block, Shape, Tensor
 from retseg.layers.resize import resize_like
 
 _COARSENING = 8
@@ -16,8 +15,7 @@ _DARKEST = 0.1  # likewise for a channel that is nearly black, as blue often is
 _LIMIT = 6  # deviations; only the rim, lettering and reflections go beyond
 
 
-@serializable
-class LocalContrast(keras.layers.Layer):
+class LocalContrast(Block):
     """Each channel less its local mean, over its local mean deviation. The sides must be multiples of 8.
 
     Dark places and their neighbours hardly count in either statistic, so vessels keep their contrast up to the rim

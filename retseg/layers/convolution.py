@@ -4,13 +4,12 @@ from typing import Any
 
 from keras import layers, ops
 
-from retseg.layers.base import Block, Shape, Tensor, serializable
+from retseg.layers.base import Block, Shape, Tensor
 
 # Keras's 0.99 leaves the statistics far behind in a run of a few hundred steps.
 NORM_MOMENTUM = 0.9
 
 
-@serializable
 class ConvNorm(Block):
     """Convolution, batch norm and ReLU. A stride pads both sides alike, as the ImageNet ResNet's weights expect."""
 
@@ -48,7 +47,6 @@ class ConvNorm(Block):
         return (shape[0], *sides, self.filters)
 
 
-@serializable
 class MultiScaleAggregation(Block):
     """1×1, 3×3, 5×5 and 7×7 convolutions with ReLU, side by side, each giving a quarter of the `filters`."""
 

@@ -5,13 +5,12 @@ from typing import Any
 
 from keras import ops
 
-from retseg.layers.base import Block, Shape, Tensor, serializable
+from retseg.layers.base import Block, Shape, Tensor
 from retseg.layers.convolution import ConvNorm
 from retseg.layers.residual import ResidualBlock
 from retseg.layers.resize import repeat_pixels
 
 
-@serializable
 class HRNetFusion(Block):
     """Each branch becomes the sum of all, brought to its size. Every branch is half the size of the one before."""
 
@@ -39,7 +38,6 @@ class HRNetFusion(Block):
         return fused
 
 
-@serializable
 class HRNetStage(Block):
     """Takes a list of branches and adds one of half the size. Then, `modules` times: residual blocks and a fusion."""
 
@@ -66,7 +64,6 @@ class HRNetStage(Block):
         return list(branches)
 
 
-@serializable
 class OCR(Block):
     """Object-contextual representation: each pixel attends to the mean features of each class's region.
 

@@ -5,11 +5,10 @@ from typing import Any
 from keras import ops
 
 from retseg.layers.attention import ECA, SqueezeExcitation
-from retseg.layers.base import Block, Shape, Tensor, serializable
+from retseg.layers.base import Block, Shape, Tensor
 from retseg.layers.convolution import ConvNorm
 
 
-@serializable
 class ResidualBlock(Block):
     """ReLU(x + two 3×3 convolutions)."""
 
@@ -20,7 +19,6 @@ class ResidualBlock(Block):
         return ops.relu(x + self.second(self.first(x, training=training), training=training))
 
 
-@serializable
 class ECAResidualBlock(Block):
     """ReLU(x + ECA(a 3×3 and a 1×1 convolution)): the dual-attention paper's Block1."""
 
@@ -32,7 +30,6 @@ class ECAResidualBlock(Block):
         return ops.relu(x + self.attention(self.second(self.first(x, training=training), training=training)))
 
 
-@serializable
 class DilatedResidualBlock(Block):
     """ResNet's bottleneck, giving 4 × `filters` channels, with a dilated 3×3 and squeeze-and-excitation."""
 

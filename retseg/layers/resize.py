@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import keras
 import numpy as np
 from keras import ops
 
-from retseg.layers.base import Shape, Tensor, serializable
+from retseg.layers.base import Block, Shape, Tensor
 
 
 def repeat_pixels(x: Tensor, factor: int) -> Tensor:
@@ -20,8 +19,7 @@ def resize_like(x: Tensor, like: Tensor) -> Tensor:
     return ops.cast(ops.image.resize(x, ops.shape(like)[1:3], "bilinear"), x.dtype)
 
 
-@serializable
-class Upsample(keras.layers.Layer):
+class Upsample(Block):
     def __init__(self, factor: int = 2, *, bilinear: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.factor, self.bilinear = factor, bilinear
@@ -36,8 +34,7 @@ class Upsample(keras.layers.Layer):
         return (shape[0], *(side and side * self.factor for side in shape[1:3]), shape[3])
 
 
-@serializable
-class PixelShuffle(keras.layers.Layer):
+class PixelShuffle(Block):
     """Twice the height and width, from four times the channels."""
 
     def call(self, x: Tensor) -> Tensor:
@@ -49,8 +46,7 @@ class PixelShuffle(keras.layers.Layer):
         return (shape[0], *(side and 2 * side for side in shape[1:3]), shape[3] // 4)
 
 
-@serializable
-class ResizeLike(keras.layers.Layer):
+class ResizeLike(Block):
     """Bilinear resizing of the first input to the second's height and width."""
 
     def call(self, x: Tensor, like: Tensor) -> Tensor:
@@ -60,8 +56,7 @@ class ResizeLike(keras.layers.Layer):
         return (*like_shape[:3], x_shape[3])
 
 
-@serializable
-class PadToMultiple(keras.layers.Layer):
+class PadToMultiple(Block):
     """Zeros below and to the right, so that every halving is exact."""
 
     def __init__(self, multiple: int, **kwargs: Any) -> None:
@@ -76,8 +71,7 @@ class PadToMultiple(keras.layers.Layer):
         return (shape[0], *(side and side + -side % self.multiple for side in shape[1:3]), shape[3])
 
 
-@serializable
-class CropLike(keras.layers.Layer):
+class CropLike(Block):
     """Undoes `PadToMultiple`."""
 
     def call(self, x: Tensor, like: Tensor) -> Tensor:
@@ -88,8 +82,7 @@ class CropLike(keras.layers.Layer):
         return (*like_shape[:3], x_shape[3])
 
 
-@serializable
-class GridPool(keras.layers.Layer):
+class GridPool(Block):
     """The mean over each cell of a `bins` × `bins` grid, at any input size. Neighbouring cells may share a pixel."""
 
     def __init__(self, bins: int, **kwargs: Any) -> None:

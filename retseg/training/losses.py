@@ -5,10 +5,10 @@ from typing import Any
 import keras
 from keras import ops
 
-Tensor = Any
+from retseg.layers.base import Tensor, serializable
 
 
-@keras.saving.register_keras_serializable(package="retseg")
+@serializable
 class SegmentationLoss(keras.losses.Loss):
     """Cross-entropy, focal if `gamma` > 0, plus `dice` times the soft Dice loss over the batch.
 

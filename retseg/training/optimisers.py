@@ -5,8 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-Tensor = Any
-serializable = keras.saving.register_keras_serializable(package="retseg")
+from retseg.layers.base import Tensor, serializable
 
 
 @serializable

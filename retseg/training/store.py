@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from retseg._support.errors import RetsegError
+from retseg._support.errors import prefixed
 from retseg._support.progress import Bar
 from retseg.anatomy import foreground
 from retseg.datasets import Dataset, Sample, artefacts
@@ -86,10 +86,8 @@ def _labelled(data: Dataset, sample: Sample, size: tuple[int, int]) -> tuple[dic
 
 def _taught(teacher: Segmenter, data: Dataset, sample: Sample, card: Card) -> tuple[dict[str, Any], dict[str, Any]]:
     """The teacher's probabilities; and its values for the outputs that both models have, where the table has none."""
-    try:
+    with prefixed(f"{data.teacher} cannot label {sample.photo}:"):
         found = teacher(sample.photo)
-    except RetsegError as error:
-        raise RetsegError(f"{data.teacher} cannot label {sample.photo}: {error}") from None
     told = {name: value for name, value in found.values.items() if value is not None}
     values = {one.name: told[one.name] for one in card.outputs if one.name in told and one in teacher.card.outputs}
     names = foreground(data.scheme.names, data.scheme.task)

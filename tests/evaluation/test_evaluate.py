@@ -32,6 +32,25 @@ def test_any_tools_masks_are_scored_in_both_regions(cli, generated):
     assert (len(read_rows(OUT / "photos.csv")), len(list(OUT.glob("errors/*")))) == (16, 8)
 
 
+def test_a_mask_goes_to_the_photo_that_its_name_begins_with_and_folders_break_ties(cli, generated):
+    for number, name in enumerate(("a/1", "b/1", "b/1_2")):
+        for part, path in (("images", f"set/images/{name}"), ("masks", f"set/masks/{name}"), ("masks", f"m/{name}.vk")):
+            save(Path(f"{path}.png"), Image.open(generated / part / f"{number:02}.png"))
+    assert cli("evaluate", "m", "--data", "set", "--out", OUT).status == 0
+    assert pooled(OUT) == 1
+    Path("m/a/1.vk.png").rename("m/1.vk.png")
+    assert "1.vk.png fits several photos" in cli("evaluate", "m", "--data", "set", "--out", OUT).err
+
+
+def test_drives_masks_need_only_carry_the_number(cli, generated):
+    save(Path("DRIVE/test/images/01_test.tif"), Image.open(generated / "images/00.png"))
+    for path in ("DRIVE/test/1st_manual/01_manual1.gif", "m/01_manual2.gif"):
+        save(Path(path), Image.open(generated / "masks/00.png"))
+    assert cli("evaluate", "m", "--data", "DRIVE", "--out", OUT).status == 0
+    shutil.copy("m/01_manual2.gif", "m/01_test.gif")
+    assert "several matches" in cli("evaluate", "m", "--data", "DRIVE", "--out", OUT).err
+
+
 def test_grey_masks_are_probabilities(cli, generated):
     write_masks(generated, "m", lambda mask: (ndimage.gaussian_filter(mask * 1.0, 0.7) * 255).astype(np.uint8))
     cli("evaluate", "m", "--data", generated, "--out", OUT)

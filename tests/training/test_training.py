@@ -8,6 +8,7 @@ import pytest
 from support import QUICK_RUN, assignments, dice, pooled, python, read_rows, write_discs, write_sections
 
 import retseg
+from retseg.layers import Upsample
 from retseg.training.callbacks import Progress
 from retseg.training.device import Device
 from retseg.training.experiment import read_experiment
@@ -177,6 +178,19 @@ def test_validation_photos_that_trained_are_refused_and_give_no_score(cli, gener
     assert cli("train", "light", *arguments).status == 0
     assert retseg.load("run").card.scores == {}
     assert "was trained on" in cli("evaluate", "run", "--data", generated, "--split", "val").err
+
+
+def test_channels_first_is_overruled_by_the_commands_and_named_in_python(cli, generated):
+    try:
+        keras.config.set_image_data_format("channels_first")
+        for attempt in (lambda: retseg.build("msfa", weights="random"), Upsample):
+            with pytest.raises(retseg.RetsegError, match=r'set_image_data_format\("channels_last"\)'):
+                attempt()
+        assert cli("train", "light", "--data", generated, "--out", "run", "--no-test", *ONE_STEP).status == 0
+        keras.config.set_image_data_format("channels_first")
+        assert cli("export", "run", "--out", "run.tflite").status == 0
+    finally:
+        keras.config.set_image_data_format("channels_last")
 
 
 ON_TWO_DEVICES = """
