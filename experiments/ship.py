@@ -59,7 +59,8 @@ def score(preset: str, data: Data, runs: Path) -> None:
     file = preset_folder(preset) / TFLITE_FILE
     (graph, card), figures = read_tflite(file), {}
     for source in data:
-        if source.teacher or not any(one.labels for one in list_dataset(source.path, source.scheme, loose=True).test):
+        listed = [] if source.teacher else list_dataset(source.path, source.scheme, card.classes, loose=True).samples
+        if not any(one.labels for one in listed if one.split in ("test", None)):
             continue
         dataset, samples = select(Path(source.path), source.scheme, "test", card)
         out = runs / f"{preset}-preset" / f"{dataset.name}-test"
@@ -79,7 +80,7 @@ def main() -> None:
     parser.add_argument("--thresholds", type=float, nargs="+", help="default: the run's")
     parser.add_argument("--least-peak", type=float, default=0, help="as on the card, after the shift")
     given = parser.parse_args()
-    data = read_experiment(str(RunFolder(given.run).experiment)).on_data(given.data, given.classes).data
+    data = read_experiment(str(RunFolder(given.run).experiment), data=given.data).with_classes(given.classes).data
     if not data:
         parser.error(f"{given.run} names no data; give --data")
     convert(given.run, given.preset, given.thresholds, given.least_peak, data)

@@ -42,6 +42,7 @@ def train(
 ) -> None:
     """Train a model, export it and score it."""
     from retseg._support.settings import merged, parse_assignments
+    from retseg.datasets.generated import write_generated
     from retseg.training.experiment import read_experiment
 
     require_train_extra("retseg train")
@@ -51,13 +52,16 @@ def train(
     changes = merged(
         {key: value for key, value in given.items() if value is not None}, parse_assignments(assignments or [])
     )
-    experiment = read_experiment(model, changes)
-    if experiment.folds and not test:
-        raise RetsegError("--folds scores every photo, so it does not go with --no-test")
-    if (data and generated) or not (data or generated or experiment.data):
-        raise RetsegError("give either --data DIR or --generated, or an experiment's file that names its data")
     with tempfile.TemporaryDirectory() as scratch:
-        experiment = experiment.on_data([_generate(Path(scratch))] if generated else data or [], classes or [])
+        paths = data or [Path(scratch, "generated")] * generated
+        experiment = read_experiment(model, changes, paths).with_classes(classes or [])
+        if (data and generated) or not experiment.data:
+            raise RetsegError("give either --data DIR or --generated, or an experiment's file that names its data")
+        if experiment.folds and not test:
+            raise RetsegError("--folds scores every photo, so it does not go with --no-test")
+        if generated:
+            say("No data given: training briefly on generated fundus photos. DATA=path/to/DRIVE trains on real ones.")
+            write_generated(paths[0], count=10)
         datasets = _read(experiment)
         experiment = experiment.but(data=()) if generated else experiment  # Their folder will be gone.
         start_tensorflow("retseg train", batches=experiment.patches.batch > 1)
@@ -78,13 +82,6 @@ def train(
             raise
     if generated:
         say("This model has seen only generated photos. For a real one: make train MODEL=msfa DATA=path/to/DRIVE")
-
-
-def _generate(scratch: Path) -> Path:
-    from retseg.datasets.generated import write_generated
-
-    say("No data given: training briefly on generated fundus photos. DATA=path/to/DRIVE trains on real ones.")
-    return write_generated(scratch / "generated", count=10)
 
 
 def _read(experiment: "Experiment") -> "list[Dataset]":

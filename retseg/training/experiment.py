@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from retseg._support.errors import RetsegError
 from retseg._support.settings import Settings, read_toml
+from retseg.datasets import Scheme
 from retseg.images.frame import Scaling, Side
 from retseg.inference.card import Window
 from retseg.inference.loading import read_card
@@ -84,13 +85,11 @@ class Experiment(Settings):
         patches = self.patches.model_dump(include={"size", "batch", "frames", "bright"})
         return {"patches": patches, "augment": {name: dict(one) for name, one in self.augment if one.inherited}}
 
-    def on_data(self, paths: Sequence[Path], classes: Sequence[Path] = ()) -> Self:
-        """On those sets instead, if any. One that has an entry's name is that set in another place."""
-        entries = {Path(one.path).name: one for one in self.data}
-        data = [entries.get(path.name, Source(path="")).but(path=str(path)) for path in paths] or self.data
-        if len(classes) not in (0, 1, len(data)):
+    def with_classes(self, files: Sequence[Path]) -> Self:
+        if len(files) not in (0, 1, len(self.data)):
             raise RetsegError("give --classes once, or once for each --data")
-        return self.but(data=[one.with_classes(file) for one, file in zip(data, cycle(classes))] or data)
+        schemes = cycle([dict(Scheme.from_toml(file)) for file in files] or [{}])
+        return self.but(data=[one.but(**scheme) for one, scheme in zip(self.data, schemes, strict=False)])
 
     def describe(self) -> str:
         height, width = self.patches.size
@@ -100,22 +99,30 @@ class Experiment(Settings):
         )
 
 
-def read_experiment(model_or_file: str | None, changes: dict[str, Any] | None = None) -> Experiment:
-    """An architecture's default recipe; over it the model to start from, then the file, then `changes`."""
+def read_experiment(
+    model_or_file: str | None, changes: dict[str, Any] | None = None, data: Sequence[Path] = ()
+) -> Experiment:
+    """An architecture's default recipe; over it the model to start from, then the file, then `changes`.
+
+    `data` replaces the file's sets. One that has an entry's name is that set in another place, and keeps its settings.
+    """
     changes = changes or {}
     if model_or_file is None:
         if not changes.get("start_from"):
             raise RetsegError("name an architecture or an experiment's file, or a model to fine-tune with --from")
         model_or_file = read_card(str(changes["start_from"])).architecture
     is_file = model_or_file not in ARCHITECTURES and model_or_file.lower().endswith(".toml")
-    layers = _read_file(Path(model_or_file)) if is_file else {"model": model_or_file}, changes
-    given = Experiment.parse(overlaid(*layers), model_or_file)
+    own: dict[str, Any] = _read_file(Path(model_or_file)) if is_file else {"model": model_or_file}
+    if data:
+        entries = {Path(str(one.get("path"))).name: one for one in _entries(own)}
+        own["data"] = [entries.get(path.name, {}) | {"path": str(path)} for path in data]
+    given = Experiment.parse(overlaid(own, changes), model_or_file)
     architecture(given.model)
     recipe = read_toml(Path(__file__).with_name("recipes.toml"))[given.model] | {"model": given.model}
     inherited = _fine_tuning(given.start_from, Experiment.parse(recipe, given.model)) if given.start_from else {}
     if given.card.outputs and (size := given.scaling.resize):  # They speak of the whole frame.
         inherited = overlaid(inherited, {"patches": {"size": size}, "window": {"size": size}})
-    settings = overlaid(recipe, inherited, *layers)
+    settings = overlaid(recipe, inherited, own, changes)
     experiment = Experiment.parse(settings, model_or_file)
     if experiment.window and "size" not in settings["window"]:
         return experiment.but(window=experiment.window.but(size=experiment.patches.size))
@@ -138,9 +145,14 @@ def with_paths(table: dict[str, Any], move: Callable[[Path], object]) -> dict[st
         is_preset = key in ("start_from", "teacher") and table.get(key) in (*PRESETS, "frangi")
         if isinstance(table.get(key), str) and not is_preset:
             table[key] = str(move(Path(table[key])))
-    if isinstance(table.get("data"), list):
-        table["data"] = [with_paths(entry, move) if isinstance(entry, dict) else entry for entry in table["data"]]
-    return table
+    return table | {"data": [with_paths(entry, move) for entry in _entries(table)]} if "data" in table else table
+
+
+def _entries(table: dict[str, Any]) -> list[dict[str, Any]]:
+    entries = table.get("data", [])
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise RetsegError('name each data set in an entry of its own: [[data]], and below it path = "DIR"')
+    return entries
 
 
 def _fine_tuning(start: str, recipe: Experiment) -> dict[str, Any]:

@@ -29,7 +29,8 @@ def _from_version_1(settings: dict[str, Any]) -> dict[str, Any]:
     side_px, following = _taken(settings, "scaling", "close_up_px"), settings.pop("follow_vessels", None)
     for kind, switch, fields in (("close-up", side_px, {"side_px": side_px}), ("follow-vessels", following, {})):
         if switch is not None:
-            others = [step for step in _taken(settings, "card", "steps") or () if step["kind"] != kind]
+            steps = _taken(settings, "card", "steps") or ()
+            others = [step for step in steps if not (isinstance(step, dict) and step.get("kind") == kind)]
             settings = merged(settings, {"card": {"steps": [{"kind": kind, **fields}] * bool(switch) + others}})
     return settings | {"format_version": 2} if settings.get("format_version") == 1 else settings
 

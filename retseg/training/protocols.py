@@ -27,7 +27,7 @@ def train_and_test(
 ) -> Iterator[Scores]:
     """Train on all the sets together, then score the exported file on each set's test photos."""
     segmenter = load(train(experiment, combine(datasets), out))
-    for data in datasets if test else ():
+    for data in (one for one in datasets if test and not one.teacher):
         folder = out / "scores" / f"{data.name}-test"
         if not data.test or any(sample.labels is None for sample in data.test):
             say(f"{data.name} has no labelled test photos, so there are only validation scores.")

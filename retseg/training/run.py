@@ -60,7 +60,7 @@ def _train(experiment: Experiment, data: Dataset, folder: RunFolder) -> None:
     parent = load(experiment.start_from) if experiment.start_from and experiment.patches.mistakes else None
     sampler = PatchSampler(data, experiment, card, parent)
     say(f"Training {experiment.model} ({model.count_params():,} weights) on {device}.")
-    say(experiment.describe())
+    say(f"{experiment.describe()} It learns {', '.join(one.name for one in card.outputs)}.")
     with alone_in(folder.path):
         folder.check(experiment, data)  # again, now that no other run can come between
         folder.begin(experiment, data)

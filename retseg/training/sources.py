@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from pydantic import PositiveFloat, model_validator
 
@@ -34,9 +34,6 @@ class Source(Scheme):
     def scheme(self) -> Scheme | None:
         given = self.model_dump(include=set(Scheme.model_fields), exclude_defaults=True)
         return Scheme.parse(given, self.path) if given else None
-
-    def with_classes(self, file: Path) -> Self:
-        return self.but(**dict(Scheme.from_toml(file)))
 
     def dataset(self, outputs: Sequence[Valued] = (), wanted: Sequence[str] = ()) -> Dataset:
         """`outputs` are looked up in its table. `wanted` are the classes of the model to start from."""

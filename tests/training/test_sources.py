@@ -153,5 +153,10 @@ def test_data_on_the_command_line_replaces_the_files(tmp_path):
     )
     experiment = read_experiment(str(file))
     assert experiment.data == (Source(path=str(tmp_path / "a"), weight=2, classes=["disc"]),)
-    moved, other = experiment.on_data([Path("elsewhere/a"), Path("b")]).data
+    moved, other = read_experiment(str(file), data=[Path("elsewhere/a"), Path("b")]).data
     assert (moved, other) == (Source(path="elsewhere/a", weight=2, classes=["disc"]), Source(path="b"))
+    (tmp_path / "kinds.toml").unlink()
+    assert read_experiment(str(file), data=[Path("b")]).data == (other,)
+    file.write_text('model = "light"\ndata = "a"')
+    with pytest.raises(retseg.RetsegError, match="entry of its own"):
+        read_experiment(str(file))
