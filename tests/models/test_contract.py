@@ -1,6 +1,7 @@
 """What every architecture must do."""
 
 import json
+from functools import cache
 
 import keras
 import numpy as np
@@ -8,12 +9,12 @@ import pytest
 from support import TINY, python
 
 import retseg
-from retseg.inference.card import Card, Window
+from retseg.inference.card import Card, Window, masks_of
 from retseg.models.architectures import ARCHITECTURES
 
 PHOTOS = np.random.default_rng(0).random((2, 37, 50, 3), "float32")
 LABELS = (PHOTOS[..., 0] * 3).astype("int32")
-CARD = Card(classes=("background", "a", "b"), task="exclusive", window=Window(size=(37, 50)))
+CARD = Card(outputs=masks_of(("background", "a", "b")), task="exclusive", window=Window(size=(37, 50)))
 
 QUICK = ["light", "dual-attention"]
 SLOW = [name for name in ARCHITECTURES if name not in QUICK]  # XLA takes up to a minute to compile each.
@@ -28,6 +29,11 @@ for name in sys.argv[1:]:
     model.train_on_batch(saved["photos"], saved["labels"])
     print(json.dumps([float(difference), int(model.optimizer.iterations)]))
 """
+
+
+@cache
+def untrained(name):
+    return retseg.build(name, 1, **TINY[name])
 
 
 @pytest.fixture(scope="module")
@@ -50,11 +56,19 @@ def trained():
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_one_class_at_odd_sizes(name):
-    model = retseg.build(name, 1, **TINY[name])
+    model = untrained(name)
     for size in ((17, 23), (65, 40)):
         logits = np.asarray(model(np.full((1, *size, 3), 0.5, "float32")))
         assert logits.shape == (1, *size, 1)
         assert np.isfinite(logits).all()
+
+
+@pytest.mark.parametrize("name", ["msfa", "fpn", "msag"])
+def test_the_papers_networks_export(name, tmp_path):
+    model, photo = untrained(name), (PHOTOS[:1] * 255).astype(np.uint8)
+    retseg.export_tflite(model, CARD.but(outputs=masks_of(["a"]), task="binary"), tmp_path / "m.tflite")
+    expected = keras.ops.sigmoid(model(photo / np.float32(255)))
+    np.testing.assert_allclose(retseg.load(tmp_path / "m.tflite").predict(photo), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.full) for name in SLOW)])

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 from shapes import band
 from support import dice, files, read_mask, save
 
@@ -35,14 +36,26 @@ def test_several_models_read_the_photo_once_and_give_what_each_would_alone(cli, 
     assert not (masks["cup"] & ~masks["disc"]).any()
 
 
-def test_a_vessel_keeps_its_label_and_a_crossing_has_both():
-    artery, vein = band(5, 10, 260), band(7, 80, 260)
+def crossing(artery_px, vein_px):
+    """An artery with a doubtful stretch and a vein, and the masks that they get."""
+    artery, vein = band(artery_px, 10, 260), band(vein_px, 80, 260)
     doubtful = artery & (np.abs(np.arange(300) - 70) < 7)
     shares = share_out(artery | vein, np.where(doubtful, 0.35, 0.9 * artery), np.where(doubtful, 0.42, 0.9 * vein))
-    found = {name: (share > 0.5) & (artery | vein) for name, share in shares.items()}
-    assert found["arteries"][doubtful].all() and not found["veins"][doubtful].any()
-    assert (found["arteries"] & found["veins"])[artery & vein].all()
-    assert min(dice(found["arteries"], artery), dice(found["veins"], vein)) > 0.99
+    return artery, vein, *((shares[name] > 0.5) & (artery | vein) for name in ("arteries", "veins"))
+
+
+def test_a_vessel_keeps_its_label_and_a_crossing_has_both():
+    artery, vein, arteries, veins = crossing(5, 5)
+    assert np.array_equal(arteries, artery)
+    assert np.array_equal(veins, vein)
+
+
+def test_a_wider_vessel_loses_only_pixels_that_touch_the_one_it_crosses():
+    """A pixel goes with the nearest centreline, which in the crossing's corners is the thinner vessel's."""
+    artery, vein, arteries, veins = crossing(5, 7)
+    wrong = (arteries != artery) | (veins != vein)
+    assert wrong.sum() <= 4
+    assert not (wrong & ~(vein & ~artery & ndimage.binary_dilation(artery, np.ones((3, 3))))).any()
 
 
 def test_the_disc_is_found_whole_or_close_and_a_reflection_is_none(eye):

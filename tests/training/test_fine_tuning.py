@@ -8,9 +8,9 @@ from retseg.training.experiment import read_experiment
 from retseg.training.saved import copy_weights
 
 
-@pytest.mark.parametrize("name", ["light", "msfa", "hrnet-ocr"])
+@pytest.mark.parametrize("name", ["light", "msfa", pytest.param("hrnet-ocr", marks=pytest.mark.full)])
 def test_a_class_keeps_its_part_of_the_head(name):
-    old, new = (retseg.build(name, classes, task="overlapping", **TINY[name]) for classes in (3, 3))
+    old, new = (retseg.build(name, 3, task="overlapping", **TINY[name]) for _ in range(2))
     photo = np.random.default_rng(0).random((2, 32, 32, 3), "float32")
     assert copy_weights(old, new, (("a", "b", "c"), ("c", "a", "b"))) == 0
     np.testing.assert_allclose(new(photo), np.asarray(old(photo))[..., [2, 0, 1]], atol=1e-4)
