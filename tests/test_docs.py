@@ -5,10 +5,15 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 from scipy import ndimage
+from shapes import band, ellipse
 from support import ROOT, dice, run_device_example, save
 
 import retseg
 from experiments.tables import PAGES, with_tables
+from retseg.inference.findings import Planes
+from retseg.inference.steps.base import Draft
+from retseg.measures import measure_fundus
+from retseg.training.augment.base import Patch
 
 
 def example(page):
@@ -32,6 +37,19 @@ def test_the_training_script(data, fundus, tmp_path, monkeypatch):
     assert history["loss"][1] < history["loss"][0]
     assert len(history["val_dice"]) == 2
     assert retseg.load("mine.tflite")(fundus.photo).mask.shape == (512, 512)
+
+
+def test_the_examples_of_a_step_a_measure_and_an_augmentation(monkeypatch):
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/development.md").read_text(), re.DOTALL):
+        exec(code, names)
+    ring = Draft(None, {}, Planes(), Planes({"disc": ellipse(30, 30, 40) & ~ellipse(9, 9, 40)}))
+    assert np.array_equal(names["FillHoles"]()(ring, None, None).masks["disc"], ellipse(30, 30, 40))
+    monkeypatch.setattr("retseg.measures.catalogue.MEASURES", [[names["WIDEST"]]])
+    assert measure_fundus({"vessels": band(7, 30, 200)}).values["widest_vessel_px"] == pytest.approx(7, abs=1)
+    patch = Patch(np.eye(3, dtype=np.float32)[None], np.zeros((1, 3, 1)), {})
+    names["Fade"]()(patch, np.random.default_rng(0))
+    assert 0.5 < np.ptp(patch.photo) < 1
 
 
 def test_the_segmenting_example(fundus, tmp_path, monkeypatch):
