@@ -12,7 +12,7 @@ import retseg
 from experiments.tables import PAGES, with_tables
 from retseg.inference.findings import Planes
 from retseg.inference.steps.base import Draft
-from retseg.measures import measure_fundus
+from retseg.measures import arc_over_chord, centrelines, measure_fundus
 from retseg.training.augment.base import Patch
 
 
@@ -65,7 +65,8 @@ def test_the_measuring_example(fundus, tmp_path, monkeypatch):
     save(Path("eye.jpg"), fundus.photo, quality=95)
     names = {}
     exec(example("measuring.md"), names)
-    assert names["eye"].values["calibre_um"] == pytest.approx(6.5 * names["lines"].mean_width, rel=0.02)
+    assert names["eye"].values["calibre_um"] == pytest.approx(6.5 * centrelines(fundus.mask).mean_width, rel=0.1)
+    assert names["eye"].values["tortuosity"] == pytest.approx(arc_over_chord(names["lines"]), rel=0.02)
 
 
 def test_the_device_example_agrees_with_segment_on_a_raw_frame(cli):

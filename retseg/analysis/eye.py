@@ -13,6 +13,7 @@ from retseg.analysis.checks import Doubt, doubts_about, doubts_about_lettering
 from retseg.analysis.misfits import check_own_mask
 from retseg.analysis.models import Models, hash_of, open_models, portable_names
 from retseg.analysis.pixel_size import PixelSize, believed_size, parse_pixel_um
+from retseg.analysis.sense import doubts_about_anatomy, doubts_about_measures
 from retseg.images.reading import PhotoSource
 from retseg.inference.findings import Findings
 from retseg.inference.loading import ModelName
@@ -62,6 +63,9 @@ def analyse(
         *doubts_about_lettering(found, own, fundus=models.fundus),
         *doubts,
     ]
+    if models.fundus:  # What is withheld already needs no second reason.
+        withheld = {name for doubt in doubts for name in doubt.withheld}
+        doubts += [doubt for doubt in doubts_about_anatomy(found, own) if not withheld >= set(doubt.withheld)]
     values, notes, sheet = {}, [], None
     if measured:
         from retseg.analysis.row import notes_on, row_of, sheet_of  # slow to import
@@ -70,8 +74,11 @@ def analyse(
             pixel_size = believed_size(source, pixel_size, found.field.diameter if models.fundus else None)
         except RetsegError as error:
             pixel_size, doubts = None, [*doubts, Doubt(str(error))]
-        withheld = {name: doubt.why for doubt in reversed(doubts) for name in doubt.withheld}
-        sheet = sheet_of(found, models, pixel_size, withheld)
+        reasons = {name: doubt.why for doubt in reversed(doubts) for name in doubt.withheld}
+        sheet = sheet_of(found, models, pixel_size, reasons)
+        for doubt in doubts_about_measures(sheet.values, own):
+            sheet.withhold(doubt.withheld, doubt.why)
+            doubts.append(doubt)
         values, notes = row_of(sheet, pixel_size, list(own)), notes_on(sheet)
     flags = [doubt.flag for doubt in doubts if doubt.flag]
     remarks = [doubt.note for doubt in doubts if doubt.note]

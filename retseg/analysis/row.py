@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from retseg.analysis.models import Models
 from retseg.analysis.pixel_size import PixelSize
 from retseg.analysis.quality import visible_retina
@@ -29,7 +31,14 @@ def sheet_of(found: Findings, models: Models, size: PixelSize | None, withheld: 
     if not models.fundus:
         return measure_section(found.masks, cells=models.cells, pixel_um=pixel_um)
     visible, diameter = visible_retina(found.photo.picture, found.field), found.field.diameter
-    return measure_fundus(found.masks, field=visible, diameter_px=diameter, pixel_um=pixel_um, withheld=withheld)
+    return measure_fundus(
+        found.masks,
+        field=visible,
+        diameter_px=diameter,
+        pixel_um=pixel_um,
+        withheld=withheld,
+        photo=np.asarray(found.photo.picture),
+    )
 
 
 def row_of(sheet: Sheet, size: PixelSize | None, own: Sequence[str]) -> Row:

@@ -31,7 +31,7 @@ MEASURES = [
                 _TREES, why=_FEW, headline=[VESSELS],
                 meaning="How fully the {words} fill {zone}, by box counting: 1 for a line, 2 for a plane. "
                         "Of arteries and veins, only the main ones count"),
-        Measure("{prefix}calibre{suffix}", lambda part: part.lines.mean_width, _TREES, LENGTH, why=_FEW,
+        Measure("{prefix}calibre{suffix}", Part.calibre, _TREES, LENGTH, why=_FEW,
                 headline=[VESSELS], meaning="The mean width of the {words} in {zone}, weighted by area"),
         Measure("{prefix}tortuosity{suffix}", lambda part: arc_over_chord(part.lines), _TREES, why=_FEW,
                 headline=[VESSELS], meaning="How winding the {words} in {zone} are: length over straight distance"),

@@ -98,7 +98,7 @@ def centrelines(
         radii = np.maximum(radii, depth[(y + 1).clip(0, grid[1]).astype(int), (x + 1).clip(0, grid[0]).astype(int)])
     rough = (np.stack([x, y], axis=1) + 0.5) * cell
     points = _smooth(rough, line, np.where(beyond == 0, 1, 1e-3), reach)
-    normals = _normals(points, line)
+    normals = normals_of(points, line)
     before, after = _edges(levels, points / spacing, normals * cell[0] / spacing, 2 * radii + 3)
     widths = np.where(clear > 0, (after - before) * cell[0], np.nan)
     found = np.isfinite(widths)
@@ -163,7 +163,7 @@ def _smooth(points: np.ndarray, line: np.ndarray, weights: np.ndarray, reach: fl
     return points - solveh_banded(bands, system @ points, lower=True)
 
 
-def _normals(points: np.ndarray, line: np.ndarray) -> np.ndarray:
+def normals_of(points: np.ndarray, line: np.ndarray) -> np.ndarray:
     steps = np.diff(points, axis=0) * (line[1:] == line[:-1])[:, None]
     tangents = np.pad(steps, ((1, 0), (0, 0))) + np.pad(steps, ((0, 1), (0, 0)))
     return tangents[:, ::-1] * (1, -1) / np.maximum(np.hypot(*tangents.T), 1e-12)[:, None]

@@ -23,7 +23,7 @@ class Trunk:
 
     @property
     def width(self) -> float:
-        return float(np.median(self.widths))
+        return float(np.mean(self.widths))
 
 
 def central_equivalent(widths: Sequence[float], kind: str) -> float:
@@ -39,8 +39,8 @@ def central_equivalent(widths: Sequence[float], kind: str) -> float:
     return left[0] if left else np.nan
 
 
-def widest_trunks(lines: Centrelines, disc: Disc) -> list[Trunk]:
-    """The six widest vessels in zone B, the widest first.
+def trunks_in_zone_b(lines: Centrelines, disc: Disc) -> list[Trunk]:
+    """The widest first.
 
     Each counts once: what starts where another piece ends is its continuation or its daughter.
     """
@@ -70,4 +70,4 @@ def widest_trunks(lines: Centrelines, disc: Disc) -> list[Trunk]:
                 trunk = Trunk(np.vstack([trunk.points, last.points]), np.concatenate([trunk.widths, last.widths]))
         if disc.distance(last.points[-1]) - disc.distance(root.points[0]) >= _SHORTEST_SPAN:
             trunks.append(trunk)
-    return sorted(trunks, key=lambda trunk: -trunk.width)[:MOST_VESSELS]
+    return sorted(trunks, key=lambda trunk: -trunk.width)

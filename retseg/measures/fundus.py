@@ -12,7 +12,8 @@ from retseg.images.frame import shrink_mask
 from retseg.measures.centrelines import Centrelines, Spacing, centrelines
 from retseg.measures.declared import FIELD, ZONES, Masks, Zone, refuse
 from retseg.measures.disc import NO_DISC, Disc, disc_shape
-from retseg.measures.equivalents import Trunk, central_equivalent, widest_trunks
+from retseg.measures.equivalents import MOST_VESSELS, Trunk, central_equivalent, trunks_in_zone_b
+from retseg.measures.profiles import SOFTEST, Green, profiles_across
 
 FEWEST_VESSELS, LEAST_VISIBLE = 3, 0.4  # for CRAE and CRVE; for any measure of a zone
 _GRID_PX = 512  # Areas are summed on a grid of this size.
@@ -22,7 +23,13 @@ class Fundus:
     """What several measures share. `obstacles` says why a class cannot be measured."""
 
     def __init__(
-        self, masks: Masks, field: np.ndarray, spacing: Spacing, diameter_px: float | None, withheld: Mapping[str, str]
+        self,
+        masks: Masks,
+        field: np.ndarray,
+        spacing: Spacing,
+        diameter_px: float | None,
+        withheld: Mapping[str, str],
+        green: Green | None,
     ) -> None:
         self._masks, self.field, self.spacing, self.obstacles = masks, field, spacing, dict(withheld)
         extent = np.multiply(cv2.boundingRect(field.view(np.uint8))[2:], spacing)
@@ -39,20 +46,30 @@ class Fundus:
         for name in set(TREES) & set(trusted):
             self.lines[name], self.covers[name] = self._trace(self.mask(name))
         self.main = {name: lines.main() for name, lines in self.lines.items()}
+        self.sized, self.too_soft = self.lines, ""  # the lines with the photo's widths, if there is a photo
+        if green and self.lines:
+            found = {
+                name: profiles_across(self.lines[name], green, spacing, self.diameter)
+                for name in TREES
+                if name in self.lines
+            }
+            blur = next(filter(np.isfinite, (profiles.blur() for profiles in found.values())), np.nan)
+            self.sized = {name: profiles.widths(blur) for name, profiles in found.items()}
+            self.too_soft = "the photo is too coarse or soft for widths" * bool(blur > SOFTEST * self.diameter)
 
     def mask(self, name: str) -> np.ndarray:
         return np.logical_and(self._masks[name], self.field)
 
     @cached_property
     def trunks(self) -> dict[str, list[Trunk]]:
-        return {name: widest_trunks(self.lines[name], self.disc) for name in (ARTERIES, VEINS)}
+        return {name: trunks_in_zone_b(self.sized[name], self.disc) for name in (ARTERIES, VEINS)}
 
     def paths(self, values: Mapping[str, float]) -> dict[str, list[np.ndarray]]:
         """To draw, as x and y in pixels: the vessels of the equivalents that have `values`, and the zones."""
         paths = {}
         for name in (ARTERIES, VEINS):
             if np.isfinite(values.get(f"{(equivalent := structure(name).equivalent)}_dd", np.nan)):
-                paths[equivalent.upper()] = [trunk.points / self.spacing for trunk in self.trunks[name]]
+                paths[equivalent.upper()] = [trunk.points / self.spacing for trunk in self.trunks[name][:MOST_VESSELS]]
         if self.disc.area > 0:
             circle = np.stack([np.cos(turn := np.linspace(0, 2 * np.pi, 90)), np.sin(turn)], axis=1) * self.disc.radius
             radii = sorted({radius for zone in ZONES for radius in zone.radii})
@@ -97,14 +114,20 @@ class Part:
         self._need_vessels()
         return self._sum(self.fundus.covers[self.name]) / max(1e-9, self._sum(self.fundus.visible))
 
+    def calibre(self) -> float:
+        lines = self._within(self.fundus.sized[self.name])
+        refuse(self.fundus.too_soft)
+        return lines.mean_width
+
     def branching_angle(self) -> float:
         return float(np.median(self.lines.forks[:, 2])) if len(self.lines.forks) else np.nan
 
     def widths(self, name: str, fewest: int = 0) -> list[float]:
         """Of the widest arteries or veins, the widest first."""
         self._need_zone()
+        refuse(self.fundus.too_soft)
         refuse(f"{self.zone.name} shows fewer than {fewest} {name}" * (len(self.fundus.trunks[name]) < fewest))
-        return [trunk.width for trunk in self.fundus.trunks[name]]
+        return [trunk.width for trunk in self.fundus.trunks[name][:MOST_VESSELS]]
 
     def equivalent(self) -> float:
         return central_equivalent(self.widths(self.name, FEWEST_VESSELS), self.name)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache, partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from retseg.measures.catalogue import columns, kinds_of
 from retseg.measures.centrelines import Spacing
 from retseg.measures.declared import DA, DD, PX, PX2, Masks, Unit, Unmeasurable, Zone, refuse
 from retseg.measures.fundus import Fundus, Part
+from retseg.measures.profiles import Green
 from retseg.measures.sections import Cells, Layer
 
 
@@ -46,6 +47,12 @@ class Sheet:
             except Unmeasurable as reason:
                 self.values[name], self.reasons[name] = math.nan, str(reason)
 
+    def withhold(self, classes: Collection[str], reason: str) -> None:
+        """Empty all that has been measured of these classes."""
+        for name, column in self.columns.items():
+            if column.part[0] in classes and name not in self.reasons:
+                self.values[name], self.reasons[name] = math.nan, reason
+
     def empty_columns(self) -> dict[str, list[str]]:
         """By reason."""
         empty = defaultdict(list)
@@ -61,15 +68,18 @@ def measure_fundus(
     diameter_px: float | None = None,
     pixel_um: float | Spacing | None = None,
     withheld: Mapping[str, str] | None = None,
+    photo: np.ndarray | None = None,
 ) -> Sheet:
     """Measure (H, W) masks by class name: vessels, arteries, veins, disc and cup. Any other is counted as a lesion.
 
     `field` is the visible retina, by default the whole image, and `diameter_px` its width with any clipped part.
     `pixel_um` is one number, or a pixel's width and height. `withheld` gives a reason not to trust a class.
+    Widths are read from the RGB `photo`, which may be reduced by a whole factor. Without it they are the masks'.
     """
     sheet = Sheet(kinds_of(masks, fundus=True), pixel_um)
     field = np.ones(next(iter(masks.values())).shape, bool) if field is None else np.asarray(field, bool)
-    fundus = Fundus(masks, field, sheet.spacing, diameter_px, withheld or {})
+    green = None if photo is None else Green(np.ascontiguousarray(photo[..., 1]), round(len(field) / len(photo)))
+    fundus = Fundus(masks, field, sheet.spacing, diameter_px, withheld or {}, green)
     sheet.sizes |= {DD: 2 * fundus.disc.radius, DA: fundus.disc.area}
     sheet.fill(partial(Part, fundus), fundus.obstacles)
     sheet.paths = fundus.paths(sheet.values)

@@ -8,7 +8,13 @@ from shapes import band
 from skimage import data as pictures
 from support import read_mask, read_rows, rows_of, save, statuses, write_dicom
 
+from retseg.images.field import find_field
+
 VESSELS = ("--out", "out", "--model", "vessels")
+
+
+def density_of(mask, photo):
+    return pytest.approx(mask.sum() / find_field(photo).area, rel=0.01)
 
 
 def test_a_real_photo_gets_every_measure_and_each_column_a_meaning(cli, eye):
@@ -65,9 +71,9 @@ def test_a_grey_photo_has_vessels_but_no_arteries(cli, photo):
 
 
 def test_one_eye_at_three_sizes_has_the_same_widths_and_each_as_if_alone(cli, eye):
-    for side in (2822, 2000, 1411):  # Below 1,400 px widths drift; docs/measuring.md says by how much.
+    for side in (1411, 800, 570):
         save(Path(f"in/{side}.bmp"), eye.resize((side, side), Image.Resampling.LANCZOS))
-    Path("sizes.csv").write_text("Image;Pixel size (µm)\n2822.bmp;4,5\n2000;6,35\n", encoding="cp1252")
+    Path("sizes.csv").write_text("Image;Pixel size (µm)\n570.bmp;22,28\n800;15,87\n", encoding="cp1252")
     outcome = cli("measure", "in", *VESSELS, "--pixel-sizes", "sizes.csv")
     assert (outcome.status, "1411.bmp" in outcome.err, Path("out").exists()) == (2, True, False)
     cli("measure", "in", *VESSELS, "--pixel-sizes", "sizes.csv", "--pixel-size-um", "9")
@@ -103,7 +109,7 @@ def test_a_corrected_mask_is_measured_and_kept_and_the_arteries_follow_it(cli, p
     before = save(Path("out/vessels/a.png"), Image.fromarray(drawn).convert("RGBA")).read_bytes()
     cli(*command)
     (row,) = read_rows(Path("out/results.csv"))
-    assert (row["own_masks"], float(row["calibre_px"])) == ("vessels", pytest.approx(9, abs=0.1))
+    assert (row["own_masks"], float(row["vessel_density"])) == ("vessels", density_of(drawn, photo))
     assert Path("out/vessels/a.png").read_bytes() == before
     assert np.array_equal(read_mask("out/arteries/a.png") | read_mask("out/veins/a.png"), drawn)
     save(Path("a.png"), photo.rotate(90))
@@ -122,7 +128,7 @@ def test_another_tools_masks(cli, photo):
     save(Path("in/theirs/b.png"), band(9, 20))
     assert cli("measure", "in", *VESSELS, "--masks", "in/theirs").status == 1
     a, b, c = rows_of("out").values()
-    assert float(a["calibre_px"]) == pytest.approx(9, abs=0.1)
+    assert float(a["vessel_density"]) == density_of(band(9, 20, 300, (400, 400)), photo)
     assert b["reason"] == "its vessels mask is 300x300, but its photo is 400x400"
     assert (c["status"], c["own_masks"]) == ("flagged", "none")
     shutil.rmtree("in/theirs")

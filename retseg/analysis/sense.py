@@ -1,0 +1,64 @@
+"""Whether what the models found could be an eye's. The limits are wide, so that no disease is flagged away."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+import cv2
+import numpy as np
+
+from retseg.analysis.checks import Doubt
+from retseg.anatomy import ARTERIES, CUP, DISC, VEINS, VESSELS
+from retseg.images.frame import shrink_mask
+from retseg.inference.findings import Findings
+
+_GRID_PX = 400  # across the field
+_DISC_DIAMETERS = (0.055, 0.36)  # of the field: a small disc in a 60° photo, and a large one in a 20° photo
+_MOST_OBLONG = 1.7
+_LEAST_CROWDING = 0.7  # Around a disc, vessels lie 1.3 to 2 times as densely as in the whole field.
+_ARTERY_SHARES = (0.22, 0.68)
+_AVRS = (0.3, 1.15)
+
+
+def doubts_about_anatomy(found: Findings, own: Collection[str]) -> Iterator[Doubt]:
+    """The user answers for their `own` masks, but for a cup that lies outside its disc."""
+    field, size = found.field, found.field.box_size_at(_GRID_PX)
+    names = [name for name in (VESSELS, ARTERIES, VEINS, DISC, CUP) if name in found.masks]
+    covers = {name: shrink_mask(found.masks[name][field.window] * np.uint8(255), size) / 255 for name in names}
+    if DISC in covers and DISC not in own and field.ellipse:
+        inside = field.clear_surround(np.ones(size[::-1], bool))
+        if fault := _disc_fault(covers[DISC] > 0.5, covers.get(VESSELS) if VESSELS not in own else None, inside):
+            yield Doubt(f"what was found as the optic disc {fault}", [DISC], "the disc is doubtful")
+    if {DISC, CUP} <= set(covers) and (covers[CUP] * (covers[DISC] == 0)).sum() > 0.1 * covers[CUP].sum():
+        yield Doubt("the cup lies partly outside the disc", [CUP], "the cup is not within the disc")
+    if (
+        {ARTERIES, VEINS} <= set(covers)
+        and not {VESSELS, ARTERIES, VEINS} & set(own)
+        and covers[VEINS].any() | covers[ARTERIES].any()
+    ):
+        share = covers[ARTERIES].sum() / (covers[ARTERIES] + covers[VEINS]).sum()
+        if not _ARTERY_SHARES[0] <= share <= _ARTERY_SHARES[1]:
+            yield _confused(f"{share:.0%} of the vessels were taken for arteries")
+
+
+def doubts_about_measures(values: Mapping[str, float], own: Collection[str]) -> Iterator[Doubt]:
+    avr = values.get("avr", np.nan)
+    if (avr < _AVRS[0] or avr > _AVRS[1]) and not {ARTERIES, VEINS} & set(own):
+        yield _confused(f"the arteries came out {avr:.2f} times as wide as the veins")
+
+
+def _confused(sign: str) -> Doubt:
+    return Doubt(f"{sign}, so the two kinds are likely confused", [ARTERIES, VEINS], "arteries and veins are doubtful")
+
+
+def _disc_fault(disc: np.ndarray, vessels: np.ndarray | None, inside: np.ndarray) -> str:
+    # One that the rim cuts is not measured anyway.
+    if not disc.any() or (disc & ~cv2.erode(inside.view(np.uint8), np.ones((5, 5)), borderValue=0).view(bool)).any():
+        return ""
+    centre, sides, _ = cv2.minAreaRect(np.argwhere(disc).astype(np.float32))
+    diameter = 2 * np.sqrt(disc.sum() / np.pi)
+    if not _DISC_DIAMETERS[0] <= diameter / _GRID_PX <= _DISC_DIAMETERS[1]:
+        return f"is {diameter / _GRID_PX:.0%} as wide as the field"
+    if max(sides) > _MOST_OBLONG * min(sides):
+        return "is far from round"
+    around = inside & ~disc & (np.hypot(*(np.indices(disc.shape) - np.reshape(centre, (2, 1, 1)))) < diameter)
+    bare = vessels is not None and vessels[around].mean() < _LEAST_CROWDING * vessels[inside].mean()
+    return "has hardly any vessels leaving it" * bool(bare)

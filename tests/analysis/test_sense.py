@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from PIL import Image
+from shapes import ellipse, ray, stroke
+
+from retseg.analysis.sense import doubts_about_anatomy, doubts_about_measures
+from retseg.images.field import Field
+from retseg.images.photo import Photo
+from retseg.inference.findings import Findings, Planes
+
+PHOTO = Photo(Image.new("RGB", (400, 400)), 1, Field((400, 400), (0, 0, 400, 400), (200, 200, 200, 200)))
+ARTERIES, VEINS = (stroke(np.vstack([ray(first + 90 * n, 20, 190) for n in range(4)]), 4) for first in (10, 55))
+EYE = {
+    "vessels": ARTERIES | VEINS,
+    "arteries": ARTERIES,
+    "veins": VEINS,
+    "disc": ellipse(56, 60),
+    "cup": ellipse(25, 25),
+}
+
+
+def doubts(changes, own=()):
+    return list(doubts_about_anatomy(Findings(PHOTO, Planes(EYE | changes)), own))
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"cup": ellipse(53, 58)}, {"disc": ellipse(44, 66)}], ids=["healthy", "cupped", "tilted"]
+)
+def test_an_eye_passes(changes):
+    assert doubts(changes) == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "said", "withheld"),
+    [
+        ({"disc": ellipse(170, 170)}, "as wide as the field", ["disc"]),
+        ({"disc": ellipse(34, 70)}, "far from round", ["disc"]),
+        ({"vessels": EYE["vessels"] & ~ellipse(130, 130)}, "vessels leaving it", ["disc"]),
+        ({"cup": np.roll(EYE["cup"], 28)}, "outside the disc", ["cup"]),
+        ({"arteries": EYE["vessels"], "veins": VEINS & ellipse(100, 100)}, "taken for arteries", ["arteries", "veins"]),
+    ],
+)
+def test_what_no_eye_has_is_flagged_and_withheld(changes, said, withheld):
+    (doubt,) = doubts(changes)
+    assert (said in doubt.flag, doubt.withheld) == (True, withheld)
+
+
+def test_the_user_answers_for_their_own_disc():
+    assert doubts({"disc": ellipse(34, 70)}, own=["disc"]) == []
+
+
+@pytest.mark.parametrize(("avr", "count"), [(0.2, 1), (0.45, 0), (0.95, 0), (1.3, 1), (np.nan, 0)])
+def test_an_avr_that_no_eye_has(avr, count):
+    assert len(list(doubts_about_measures({"avr": avr}, ()))) == count
