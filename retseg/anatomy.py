@@ -10,9 +10,10 @@ from pydantic import AfterValidator
 Task = Literal["binary", "exclusive", "overlapping"]
 
 PROFILES, CELL_TABLES = "thickness_profiles", "cell_tables"  # folders with a table for each section
+VESSEL_TABLE = "vessels.csv"
 _TAKEN = (
     *("overlays", "probabilities", "report", PROFILES, CELL_TABLES, "replaced-edits", "mean"),
-    *("results.csv", "columns.csv", "report.html", "retseg.json", "progress.sqlite"),
+    *("results.csv", VESSEL_TABLE, "columns.csv", "report.html", "retseg.json", "progress.sqlite"),
 )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from types import SimpleNamespace
 
 from retseg._support.files import printable, replacing
 
+_NUMBER = re.compile(r"[-+]\d*[.,]?\d+")
 Rows = Iterable[Mapping[str, object]]
 
 
@@ -17,7 +19,7 @@ def _cell(value: object) -> object:
     """NaN is empty, and text never starts a formula."""
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.6g}"
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(value):
         return f"'{value}"
     return value
 

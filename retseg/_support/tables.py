@@ -15,16 +15,20 @@ from retseg.images.search import folded, pairing_key
 
 
 class PhotoTable:
-    """A CSV file with the column `image`, and at least one of `columns`. Any others are passed over."""
+    """A CSV file with the column `image`, and at least one of `columns`. Any others are passed over.
 
-    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+    With no `columns`, all are read. `titles` has each as the file spells it.
+    """
+
+    def __init__(self, path: Path, columns: Sequence[str] = ()) -> None:
         self.path = path
         self.rows: dict[str, list[dict[str, str]]] = defaultdict(list)
-        for cells in _records(path, columns):
+        self.titles, records = _read(path, columns)
+        for cells in records:
             image = cells.get("image", "").replace("\\", "/").removeprefix("./")
             # retseg's own tables guard a name that would start a formula.
             image = re.sub(r"^'(?=[-=+@])", "", image)
-            if image and (row := {name: cells[name] for name in columns if cells.get(name)}):
+            if image and (row := {name: cells[name] for name in self.titles if cells.get(name)}):
                 for key in self.keys_of(image):
                     self.rows[key].append(row)
 
@@ -52,16 +56,23 @@ class PhotoTable:
         return first
 
 
-def _records(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
+def _read(path: Path, columns: Sequence[str]) -> tuple[dict[str, str], list[dict[str, str]]]:
     lines = io.StringIO(read_text(path), newline=None)
     for line in lines:  # A title may stand above the header.
         with suppress(csv.Error):
             delimiter = csv.Sniffer().sniff(line, ",;\t|").delimiter
             rows = csv.reader(chain([line], lines), delimiter=delimiter, skipinitialspace=True)
-            header = [re.sub(r"\W+", "_", re.sub("[µμ]", "u", name).lower()).strip("_") for name in next(rows)]
-            if "image" in header and set(header) & set(columns):
+            titles = [title.strip() for title in next(rows)]
+            header = [re.sub(r"\W+", "_", re.sub("[µμ]", "u", title).lower()).strip("_") for title in titles]
+            wanted = [name for name in columns or header if name in header and name not in ("", "image")]
+            if "image" in header and wanted:
+                if twice := [name for name in ("image", *wanted) if header.count(name) > 1]:
+                    raise RetsegError(f"{path} has two columns called {twice[0]}")
                 records = [[cell.strip() for cell in cells] for cells in rows]
                 if spilt := next((cells for cells in records if any(cells[len(header) :])), None):
                     raise RetsegError(f"{path}: the row {delimiter.join(spilt)} has more cells than the header")
-                return [dict(zip(header, cells, strict=False)) for cells in records]
-    raise RetsegError(f"{path} needs a header with the columns image and {columns[0]}")
+                spelt = {name: titles[header.index(name)] for name in wanted}
+                return spelt, [dict(zip(header, cells, strict=False)) for cells in records]
+    raise RetsegError(
+        f"{path} needs a header with the columns image and {columns[0] if columns else 'at least one more'}"
+    )

@@ -14,6 +14,7 @@ from retseg.analysis.misfits import check_own_mask
 from retseg.analysis.models import Models, hash_of, open_models, portable_names
 from retseg.analysis.pixel_size import PixelSize, believed_size, parse_pixel_um
 from retseg.analysis.sense import doubts_about_anatomy, doubts_about_measures
+from retseg.anatomy import VESSEL_TABLE
 from retseg.images.reading import PhotoSource
 from retseg.inference.findings import Findings
 from retseg.inference.loading import ModelName
@@ -39,6 +40,11 @@ class Eye:
     @property
     def masks(self) -> Mapping[str, np.ndarray]:
         return self.findings.masks if self.findings else {}
+
+    @property
+    def details(self) -> dict[str, list[dict[str, object]]]:
+        """Its rows in the study's other tables, by their file's name."""
+        return {VESSEL_TABLE: self.sheet.vessels} if self.sheet and self.sheet.vessels else {}
 
 
 def analyse(

@@ -8,7 +8,9 @@ import numpy as np
 from retseg.analysis.models import Models
 from retseg.analysis.pixel_size import PixelSize
 from retseg.analysis.quality import visible_retina
+from retseg.anatomy import ARTERIES, DISC, VEINS, VESSEL_TABLE
 from retseg.inference.findings import Findings
+from retseg.measures import vessel_table
 from retseg.measures.catalogue import columns, kinds_of
 from retseg.measures.declared import UM, Column
 from retseg.measures.sheet import Sheet, measure_fundus, measure_section
@@ -71,3 +73,10 @@ def dictionary(models: Models, *, metric: bool) -> dict[str, Column]:
     """The columns in the table's order. Those in µm stand only if some photo has a pixel size."""
     declared = _ABOUT_THE_ROW | columns(kinds_of(models.names, fundus=models.fundus, cells=models.cells))
     return {name: column for name, column in declared.items() if metric or not column.unit.metric}
+
+
+def detail_columns(models: Models, *, metric: bool) -> dict[str, list[str]]:
+    """Of the tables beside the results that have several rows to a photo."""
+    if not {ARTERIES, VEINS, DISC} <= set(models.names) or not models.fundus:
+        return {}
+    return {VESSEL_TABLE: [name for name in vessel_table.COLUMNS if metric or not name.endswith(UM.suffix)]}

@@ -10,16 +10,17 @@ from pathlib import Path
 
 from retseg._support.files import printable
 from retseg._support.hashes import digest
-from retseg.anatomy import CELL_TABLES, PROFILES
+from retseg.anatomy import CELL_TABLES, PROFILES, VESSEL_TABLE
 from retseg.images.search import is_image, pairing_key
 from retseg.images.write import is_untouched_mask
 
 TABLE, REPORT, COLUMNS, SET_ASIDE = "results.csv", "report.html", "columns.csv", "replaced-edits"
 _OVERLAYS, _PROBABILITIES, _PICTURES = "overlays", "probabilities", "report"
 _LONG_TABLES = (PROFILES, CELL_TABLES)
+DETAILS = (VESSEL_TABLE,)
 BESIDES_MASKS = {
     "segment": (_OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE),
-    "measure": (_OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE, REPORT, COLUMNS, _PICTURES, *_LONG_TABLES),
+    "measure": (_OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE, REPORT, COLUMNS, _PICTURES, *_LONG_TABLES, *DETAILS),
 }
 
 

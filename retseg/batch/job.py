@@ -103,7 +103,9 @@ class Job:
             raise Halt(f"cannot write to {self.out}: {error.strerror or error}") from None
         values = {name: value for name, value in eye.values.items() if value is not None}
         hashes = {"edits": edits, "content": content, "seen": seen, "stamp": self._stamp(one, sources)}
-        return self._entry(one, status=eye.status, reason="; ".join(eye.reasons), values=values, **hashes)
+        return self._entry(
+            one, status=eye.status, reason="; ".join(eye.reasons), values=values, details=eye.details, **hashes
+        )
 
     def _entry(self, one: Input, **fields: Any) -> Entry:
         where = Whereabouts.of(one.path, one.root, self.out)

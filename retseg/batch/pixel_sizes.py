@@ -1,24 +1,15 @@
 """Give each input the pixel size from the user's table, or else from their option."""
 
-from collections import defaultdict
 from pathlib import Path
 
 from retseg._support.errors import RetsegError
 from retseg._support.progress import say
-from retseg._support.tables import PhotoTable
 from retseg.analysis.pixel_size import PixelSize, parse_pixel_um
 from retseg.batch.inputs import Input
+from retseg.batch.study_table import StudyTable
 from retseg.images.labels import describe
-from retseg.images.search import folded
 
 _COLUMNS = ("pixel_size_um", "pixel_width_um", "pixel_height_um")
-
-
-class _SizeTable(PhotoTable):
-    @staticmethod
-    def keys_of(image: str) -> set[str]:
-        """`a.jpg` may well be a smaller copy of `a.tif`, so a suffix must match."""
-        return {folded(image)}
 
 
 def assign_pixel_sizes(inputs: list[Input], option: str | None, table: Path | None) -> None:
@@ -28,20 +19,10 @@ def assign_pixel_sizes(inputs: list[Input], option: str | None, table: Path | No
         one.pixel_size = fallback
     if not table:
         return
-    sizes, served = _SizeTable(table, _COLUMNS), defaultdict(list)
-    for one in inputs:
-        served[sizes.key(one.name, one.path.name)].append(one)
-    missing = [one.name for one in served.pop(None, [])]
-    for key, photos in served.items():
-        # A row without folders is for the photo that has none.
-        named = [one for one in photos if sizes.key(one.name)] or photos
-        if len(named) > 1:
-            raise RetsegError(f"{table}: the row {key} fits {describe([one.name for one in named])}; give each its own")
-        missing += [one.name for one in photos if one is not named[0]]
-        row = sizes.row(str(key))
-        text = row.get(_COLUMNS[0]) or "x".join(row.get(column, "") for column in _COLUMNS[1:])
-        named[0].pixel_size = PixelSize(parse_pixel_um(text, f"{table}, for {named[0].name}"), "table")
-    strays = [key for key in sizes.rows if key not in served]
+    rows, missing, strays = StudyTable(table, _COLUMNS).join(one.name for one in inputs)
+    for one in (one for one in inputs if one.name in rows):
+        text = rows[one.name].get(_COLUMNS[0]) or "x".join(rows[one.name].get(column, "") for column in _COLUMNS[1:])
+        one.pixel_size = PixelSize(parse_pixel_um(text, f"{table}, for {one.name}"), "table")
     unmatched = f"{table} has rows that match no photo: {describe(strays)}"
     lacking = f"no pixel size for {len(missing)} of {len(inputs)} photos: {describe(missing)}"
     if missing and strays:  # One may be a slip of the pen for the other.

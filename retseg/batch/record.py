@@ -28,7 +28,7 @@ class Record(Settings):
     settings: dict[str, Any] = {}
     libraries: dict[str, str] = {}
     written: tuple[str, ...] = ()  # the files and folders that are retseg's
-    tables: tuple[str, ...] = ()  # hashes of results.csv as retseg left it
+    tables: tuple[str, ...] = ()  # hashes of the tables as retseg left them
 
 
 class Entry(Settings):
@@ -38,6 +38,7 @@ class Entry(Settings):
     status: Literal["ok", "flagged", "failed"]
     reason: str = ""
     values: dict[str, int | float | str | None] = {}
+    details: dict[str, list[dict[str, Any]]] = {}  # its rows in the tables beside results.csv, by their name
     listed: bool = True  # If not, it has left the table, and is kept so that its files can be found.
     where: Whereabouts | None = None  # Version 1 had none.
     # Hashes of the photo's path, its bytes, and its size and times.
@@ -47,6 +48,10 @@ class Entry(Settings):
     edits: dict[str, tuple[str, str]] = {}  # by class: of an edited mask, and of the photo that it was edited for
     recipe: str = ""  # of the models, the command and retseg's version
     stamp: str = ""  # of this photo's settings, and the sizes and times of all files read and written for it
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return {"image": self.image, "status": self.status, "reason": self.reason} | self.values
 
 
 def read_record(out: Path) -> Record | None:
@@ -95,11 +100,9 @@ class Journal:
         for name, text in self._database.execute("SELECT name, entry FROM entries ORDER BY name"):
             yield name, Entry.parse(text, JOURNAL_FILE)
 
-    def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Those of the table."""
-        for name, entry in self:
-            if entry.listed:
-                yield name, {"image": entry.image, "status": entry.status, "reason": entry.reason} | entry.values
+    def listed(self) -> Iterator[tuple[str, Entry]]:
+        """Those that stand in the table."""
+        return ((name, entry) for name, entry in self if entry.listed)
 
 
 @contextmanager

@@ -1,38 +1,61 @@
-"""`results.csv`, and the report beside it."""
+"""The study's tables and its report. A table that someone has changed is moved aside, not lost."""
 
 import itertools
+from collections.abc import Sequence
+from pathlib import Path
 
-from retseg._support.csv_files import write_table
+from retseg._support.csv_files import Rows, write_table
 from retseg._support.files import InUse, replacing
 from retseg._support.hashes import file_digest
 from retseg._support.progress import say
-from retseg.batch.folder import COLUMNS, REPORT, TABLE
+from retseg.batch.folder import COLUMNS, DETAILS, REPORT, TABLE
 from retseg.batch.job import Job
 from retseg.batch.record import Journal, Record, write_record
+from retseg.batch.study_table import StudyTable
 
 
-def write_results(job: Job, journal: Journal, record: Record) -> None:
-    """A table that someone has changed is moved aside, not lost."""
-    out, table, columns = job.out, job.out / TABLE, ["image", "status", "reason"]
+def write_results(job: Job, journal: Journal, record: Record, manifest: StudyTable | None) -> None:
+    tables: dict[str, tuple[Rows, Sequence[str]]] = {
+        TABLE: ((entry.row for _, entry in journal.listed()), ["image", "status", "reason"])
+    }
     if job.command == "measure":
+        from retseg.analysis.row import detail_columns
         from retseg.batch.report.page import write_report
+        from retseg.batch.table import Table
 
-        columns = write_report(out, job.models, journal, record)
-    else:  # An earlier report would tell of other rows.
-        for name in {REPORT, COLUMNS} & set(record.written):
-            (out / name).unlink(missing_ok=True)
-    try:
-        if table.exists() and file_digest(table) not in record.tables:
-            aside = next(path for n in itertools.count(1) if not (path := out / f"results-edited-{n}.csv").exists())
-            table.rename(aside)
-            say(f"{table} had been edited; that version is now {aside.name}.")
-        with replacing(table) as partial:
-            write_table(partial, (row for _, row in journal.rows()), columns)
-            # Whenever a kill comes, the table in place is one of these.
-            write_record(out, record.but(tables=(*record.tables, new := file_digest(partial))))
-    except (InUse, PermissionError):
-        raise InUse(
-            f"all photos are done, but {table} is open in another program and still has the old rows; "
-            "close it and repeat the command"
-        ) from None
-    write_record(out, record.but(tables=(new,), finished=True))
+        table = Table(journal, job.models, manifest)
+        write_report(job.out, job.models, table, record)
+        tables[TABLE] = (row for _, row in table), list(table.columns)
+        for name, more in detail_columns(job.models, metric=table.metric).items():
+            tables[name] = _details(journal, name), ["image", *more]
+    for name in {REPORT, COLUMNS} & set(record.written) if job.command == "segment" else ():
+        (job.out / name).unlink(missing_ok=True)  # It would tell of other rows.
+    for name in set(DETAILS) & set(record.written) - set(tables):
+        _set_aside_if_edited(job.out / name, record)
+        (job.out / name).unlink(missing_ok=True)
+    written: list[str] = []
+    for name, (rows, columns) in tables.items():
+        try:
+            _set_aside_if_edited(job.out / name, record)
+            with replacing(job.out / name) as partial:
+                write_table(partial, rows, columns)
+                written.append(file_digest(partial))
+                # Whenever a kill comes, the table in place is one of these.
+                write_record(job.out, record.but(tables=(*record.tables, *written)))
+        except (InUse, PermissionError):
+            raise InUse(
+                f"all photos are done, but {job.out / name} is open in another program and still has the old rows; "
+                "close it and repeat the command"
+            ) from None
+    write_record(job.out, record.but(tables=written, finished=True))
+
+
+def _details(journal: Journal, name: str) -> Rows:
+    return ({"image": entry.image} | row for _, entry in journal.listed() for row in entry.details.get(name, ()))
+
+
+def _set_aside_if_edited(table: Path, record: Record) -> None:
+    if table.exists() and file_digest(table) not in record.tables:
+        names = (table.with_stem(f"{table.stem}-edited-{number}") for number in itertools.count(1))
+        table.rename(aside := next(path for path in names if not path.exists()))
+        say(f"{table} had been edited; that version is now {aside.name}.")

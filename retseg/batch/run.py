@@ -16,11 +16,14 @@ from retseg.batch.job import Job
 from retseg.batch.record import JOURNAL_FILE, Entry, Journal, Record, open_journal, read_record, write_record
 from retseg.batch.results import write_results
 from retseg.batch.settling import ADVICE, Settlement
+from retseg.batch.study_table import StudyTable
 
 _LIBRARIES = ("ai-edge-litert", "numpy", "opencv-python-headless", "pillow", "scikit-image", "scipy")
 
 
-def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any]) -> Counter[str]:
+def run(
+    job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any], manifest: StudyTable | None
+) -> Counter[str]:
     """How many inputs have each status. The table also keeps the rows of earlier photos that still exist."""
     names = [*job.models.names, *BESIDES_MASKS[job.command]]
     _check_folder(job, inputs, names)
@@ -44,7 +47,7 @@ def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any
         write_record(job.out, record)
         settlement.carry_out()
         tally = _work_through(job, inputs, workers, journal)
-        write_results(job, journal, record)
+        write_results(job, journal, record, manifest)
     if job.overwrite and (job.out / SET_ASIDE).exists():
         say(f"The edited masks that --overwrite has replaced are in {job.out / SET_ASIDE}, for you to delete.")
     return tally

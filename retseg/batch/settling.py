@@ -24,7 +24,7 @@ class Settlement:
     def __init__(self, job: Job, inputs: list[Input], journal: Journal, classes: Sequence[str]) -> None:
         """`classes` are all that the folder has ever had."""
         self.job, self.inputs, self.journal, self.classes = job, inputs, journal, classes
-        self.earlier = {name: entry.model_copy(update={"values": {}}) for name, entry in journal}
+        self.earlier = {name: entry.model_copy(update={"values": {}, "details": {}}) for name, entry in journal}
         self.saved_as = other_masks(job.out, classes, set(map(from_printable, self.earlier)))
         roots, places = {one.root for one in inputs}, {one.place for one in inputs}
         self.presence = {
@@ -107,7 +107,7 @@ class Settlement:
                 continue
             edits += [str(path.relative_to(self.job.out)) for path in kept] if purged else []
             if entry.listed:
-                self.journal.put(name, entry.but(listed=False, values={}, stamp=""))
+                self.journal.put(name, entry.but(listed=False, values={}, details={}, stamp=""))
         if removed := [name for name in self.removed if self.earlier[name].content]:
             fate = "have been removed" if self.job.overwrite else "stay until you pass --overwrite"
             say(f"No longer there, and so not in the table: {self._images(removed)}. Their masks and pictures {fate}.")

@@ -45,13 +45,16 @@ def measure(
         str | None, Option(metavar="UM|WxH", help="Micrometres per pixel, or a pixel's width and height: 11.5x3.9.")
     ] = None,
     pixel_sizes: Annotated[Path | None, Option(help="A CSV file with the columns image and pixel_size_um.")] = None,
+    manifest: Annotated[
+        Path | None, Option(help="A CSV file with the column image. Its others join the results.")
+    ] = None,
     probabilities: Probabilities = False,
     overwrite: Overwrite = False,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Write masks, a table of measures and a report."""
-    given = {"masks": masks, "pixel_size_um": pixel_size_um, "pixel_sizes": pixel_sizes}
+    given = {"masks": masks, "pixel_size_um": pixel_size_um, "pixel_sizes": pixel_sizes, "manifest": manifest}
     _run("measure", photos, out, model or list(PRESETS), workers, scheduler, probabilities, overwrite, **given)
 
 
@@ -74,10 +77,13 @@ def _run(
     from retseg.batch.pixel_sizes import assign_pixel_sizes
     from retseg.batch.record import read_record
     from retseg.batch.run import run
+    from retseg.batch.study_table import StudyTable
 
     masks, names = given.get("masks"), portable_names(models)
     inputs = list_inputs(photos, besides=masks)
     assign_pixel_sizes(inputs, given.get("pixel_size_um"), given.get("pixel_sizes"))
+    if manifest := given.get("manifest") and StudyTable(given["manifest"]):
+        manifest.join(one.name for one in inputs)  # so that a doubtful row stops the command now
     before = read_record(out)
     workers = Workers.choose(len(inputs), count, scheduler, cut_short=bool(before and not before.finished))
     job = Job(names, hash_of(names), out.resolve(), command, probabilities, overwrite, workers.threads)
@@ -87,7 +93,7 @@ def _run(
         assign_own_masks(inputs, masks, job.models.names)
     settings = {name: printable(getattr(value, "name", value)) for name, value in given.items() if value}
     try:
-        tally = run(job, inputs, workers, settings | {"probabilities": job.probabilities})
+        tally = run(job, inputs, workers, settings | {"probabilities": job.probabilities}, manifest)
     except (KeyboardInterrupt, Halt, OSError):
         say("Stopped. The same command goes on with the photos that are left.")
         raise

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from retseg.anatomy import CELL_TABLES, DISC, PROFILES
+from retseg.anatomy import CELL_TABLES, DISC, PROFILES, structure
 from retseg.images.cells import CellLabels
 from retseg.measures.catalogue import columns, kinds_of
 from retseg.measures.centrelines import Spacing
@@ -15,6 +15,7 @@ from retseg.measures.declared import DA, DD, PX, PX2, Masks, Unit, Unmeasurable,
 from retseg.measures.fundus import Fundus, Part
 from retseg.measures.profiles import Green
 from retseg.measures.sections import Cells, Layer
+from retseg.measures.vessel_table import vessel_rows
 
 
 class Sheet:
@@ -25,6 +26,7 @@ class Sheet:
         self.values: dict[str, float] = {}  # NaN where it is empty
         self.reasons: dict[str, str] = {}
         self.tables: dict[str, list[dict[str, object]]] = {}  # with a row for each cell, or each place on a layer
+        self.vessels: list[dict[str, object]] = []  # those in zone B
         self.paths: dict[str, list[np.ndarray]] = {}  # lines to draw, as x and y in pixels
         self.sizes: dict[Unit, float] = {PX: width, PX2: width * height}  # in the unit of the spacing
 
@@ -52,6 +54,9 @@ class Sheet:
         for name, column in self.columns.items():
             if column.part[0] in classes and name not in self.reasons:
                 self.values[name], self.reasons[name] = math.nan, reason
+        for known in map(structure, classes):
+            self.paths.pop(known.equivalent.upper(), None)
+            self.vessels = [row for row in self.vessels if row["kind"] != known.singular]
 
     def empty_columns(self) -> dict[str, list[str]]:
         """By reason."""
@@ -82,7 +87,7 @@ def measure_fundus(
     fundus = Fundus(masks, field, sheet.spacing, diameter_px, withheld or {}, green)
     sheet.sizes |= {DD: 2 * fundus.disc.radius, DA: fundus.disc.area}
     sheet.fill(partial(Part, fundus), fundus.obstacles)
-    sheet.paths = fundus.paths(sheet.values)
+    sheet.paths, sheet.vessels = fundus.paths(sheet.values), list(vessel_rows(fundus, sheet.values))
     return sheet
 
 

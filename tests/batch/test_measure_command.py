@@ -9,6 +9,7 @@ from skimage import data as pictures
 from support import read_mask, read_rows, rows_of, save, statuses, write_dicom
 
 from retseg.images.field import find_field
+from retseg.measures import central_equivalent
 
 VESSELS = ("--out", "out", "--model", "vessels")
 
@@ -28,6 +29,13 @@ def test_a_real_photo_gets_every_measure_and_each_column_a_meaning(cli, eye):
     ranges |= {"disc_diameter_um": (1400, 2100), "crve_um": (170, 330), "hard_exudates_share": (0, 1e-4)}
     assert {name: row[name] for name, (low, high) in ranges.items() if not low <= float(row[name]) <= high} == {}
     assert float(row["crae_um"]) == pytest.approx(9 * float(row["crae_px"]), rel=1e-4)
+    for kind, name, column in (("artery", "arteries", "crae_um"), ("vein", "veins", "crve_um")):
+        listed = [
+            one for one in read_rows(Path("out/vessels.csv")) if (one["kind"], one["in_equivalent"]) == (kind, "1")
+        ]
+        widths, mask = [float(one["width_um"]) for one in listed], read_mask(f"out/{name}/é 1.2.png")
+        assert central_equivalent(widths, name) == pytest.approx(float(row[column]), rel=1e-4)
+        assert all(mask[int(float(one["y_px"])), int(float(one["x_px"]))] for one in listed)
 
 
 def test_a_photo_with_no_disc_has_a_reason_for_each_empty_cell(cli, eye):

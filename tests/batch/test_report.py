@@ -11,6 +11,7 @@ from support import save
 from retseg.analysis.models import Models
 from retseg.batch.record import Entry, Record, open_journal
 from retseg.batch.report.page import write_report
+from retseg.batch.table import Table
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -57,7 +58,7 @@ def test_ten_thousand_photos_are_paged_sorted_and_filtered(tmp_path, page):
         for number in range(10_000):
             values = {"vessel_density": number / 1e5} if number else {}
             journal.put(str(number), Entry(image=f"{number}.jpg", status="ok", values=values))
-        write_report(tmp_path, Models(["vessels"]), journal, Record())
+        write_report(tmp_path, models := Models(["vessels"]), Table(journal, models), Record())
     page.goto((tmp_path / "report.html").as_uri())
     expect(column(page, 1)).to_have_count(100)
     for first in ("1.jpg", "9999.jpg"):  # The empty cell is last either way.

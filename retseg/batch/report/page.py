@@ -14,9 +14,9 @@ from retseg._support.csv_files import write_table
 from retseg._support.files import InUse, replacing, write_text
 from retseg._support.progress import say
 from retseg.analysis.models import Models
-from retseg.analysis.row import dictionary
 from retseg.batch.folder import COLUMNS, REPORT, layers_file
-from retseg.batch.record import Journal, Record
+from retseg.batch.record import Record
+from retseg.batch.table import Table
 from retseg.images.overlay import colours_for, drawn, preview
 from retseg.inference.findings import Findings
 from retseg.measures.sheet import Sheet
@@ -50,21 +50,19 @@ def write_layers(out: Path, output: str, result: Findings, sheet: Sheet) -> None
     write_text(out / layers_file(output), f"showLayers({json.dumps(layers_file(output))},{json.dumps(content)})\n")
 
 
-def write_report(out: Path, models: Models, journal: Journal, record: Record) -> list[str]:
-    """Returns the table's columns."""
-    columns = dictionary(models, metric=any("pixel_width_um" in row for _, row in journal.rows()))
+def write_report(out: Path, models: Models, table: Table, record: Record) -> None:
+    columns = table.columns
     meanings = [{"column": name, "unit": one.unit.words, "meaning": one.meaning} for name, one in columns.items()]
     about = record.model_dump(include={"retseg_version", "models", "settings", "libraries"})
     headlines = [name for name, one in columns.items() if one.headline]
     study = {"columns": meanings, "headlines": headlines, "colours": colours_for(models.names), "about": about}
-    rows = ([*map(row.get, columns), layers_file(name)] for name, row in journal.rows())
+    rows = ([*map(row.get, columns), layers_file(name)] for name, row in table)
     with replacing(out / REPORT) as partial:
         _TEMPLATES.get_template("report.html").stream(study=study, rows=rows).dump(str(partial), "utf-8")
     try:
         write_table(out / COLUMNS, meanings)
     except InUse as error:
         say(f"warning: {error}, and stays as it is.")
-    return list(columns)
 
 
 def _data_url(image: Image.Image, kind: str, **options: Any) -> str:
