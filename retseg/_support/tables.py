@@ -13,6 +13,9 @@ from retseg._support.errors import RetsegError
 from retseg._support.files import read_text
 from retseg.images.search import folded, pairing_key
 
+# The delimiter is whatever stands next to the title `image`.
+_BESIDE_IMAGE = re.compile(r'([,;\t|])[ "]*image[ "]*(?:\1|$)|^[ "]*image[ ":]*([,;\t|])', re.IGNORECASE)
+
 
 class PhotoTable:
     """A CSV file with the column `image`, and at least one of `columns`. Any others are passed over.
@@ -59,8 +62,10 @@ class PhotoTable:
 def _read(path: Path, columns: Sequence[str]) -> tuple[dict[str, str], list[dict[str, str]]]:
     lines = io.StringIO(read_text(path), newline=None)
     for line in lines:  # A title may stand above the header.
+        if not (beside := _BESIDE_IMAGE.search(line)):
+            continue
         with suppress(csv.Error):
-            delimiter = csv.Sniffer().sniff(line, ",;\t|").delimiter
+            delimiter = beside[1] or beside[2]
             rows = csv.reader(chain([line], lines), delimiter=delimiter, skipinitialspace=True)
             titles = [title.strip() for title in next(rows)]
             header = [re.sub(r"\W+", "_", re.sub("[µμ]", "u", title).lower()).strip("_") for title in titles]

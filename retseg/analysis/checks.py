@@ -73,13 +73,15 @@ def doubts_about(found: Findings, own: Collection[str] = ()) -> Iterator[Doubt]:
     for name in theirs:
         if field.diameter < (least := structure(name).least_field_px):
             yield Doubt("", [name], f"the field is under {least} px across, too small to show them")
-    if (
-        both_kinds
-        and {ARTERIES, VEINS} & set(own)
-        and _longest(masks[ARTERIES] & masks[VEINS], field) > _LONGEST_CROSSING
-    ):
+    if both_kinds and {ARTERIES, VEINS} & set(own) and _longest(_doubled_by_hand(found), field) > _LONGEST_CROSSING:
         flag = "your arteries and veins overlap along a vessel; erase it from one of the two masks"
         yield Doubt(flag, [ARTERIES, VEINS], "a vessel is marked as both artery and vein")
+
+
+def _doubled_by_hand(found: Findings) -> np.ndarray:
+    """The model too marks both kinds along stretches where they run together, and that is not the user's doing."""
+    before = found.masks | found.overruled
+    return found.masks[ARTERIES] & found.masks[VEINS] & ~(before[ARTERIES] & before[VEINS])
 
 
 def _longest(mask: np.ndarray, field: Field) -> float:

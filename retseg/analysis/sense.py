@@ -1,12 +1,14 @@
 """Whether what the models found could be an eye's. The limits are wide, so that no disease is flagged away."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from retseg.analysis.checks import Doubt
 from retseg.anatomy import ARTERIES, CUP, DISC, VEINS, VESSELS
+from retseg.images.field import Field
 from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
 
@@ -14,6 +16,7 @@ _GRID_PX = 400  # across the field
 _DISC_DIAMETERS = (0.055, 0.36)  # of the field: a small disc in a 60° photo, and a large one in a 20° photo
 _MOST_OBLONG = 1.7
 _LEAST_CROWDING = 0.7  # Around a disc, vessels lie 1.3 to 2 times as densely as in the whole field.
+_ZONE_B_ENDS = 3  # disc radii
 _ARTERY_SHARES = (0.22, 0.68)
 _AVRS = (0.3, 1.15)
 
@@ -27,6 +30,13 @@ def doubts_about_anatomy(found: Findings, own: Collection[str]) -> Iterator[Doub
         inside = field.clear_surround(np.ones(size[::-1], bool))
         if fault := _disc_fault(covers[DISC] > 0.5, covers.get(VESSELS) if VESSELS not in own else None, inside):
             yield Doubt(f"what was found as the optic disc {fault}", [DISC], "the disc is doubtful")
+    if (
+        field.hidden
+        and DISC in covers
+        and len(covers) > 1 + (CUP in covers)
+        and _hides_zone_b(covers[DISC] > 0.5, field)
+    ):
+        yield Doubt("lettering hides a part of zone B", [DISC], "lettering hides vessels near the disc")
     if {DISC, CUP} <= set(covers) and (covers[CUP] * (covers[DISC] == 0)).sum() > 0.1 * covers[CUP].sum():
         yield Doubt("the cup lies partly outside the disc", [CUP], "the cup is not within the disc")
     if (
@@ -47,6 +57,15 @@ def doubts_about_measures(values: Mapping[str, float], own: Collection[str]) -> 
 
 def _confused(sign: str) -> Doubt:
     return Doubt(f"{sign}, so the two kinds are likely confused", [ARTERIES, VEINS], "arteries and veins are doubtful")
+
+
+def _hides_zone_b(disc: np.ndarray, field: Field) -> bool:
+    """One of the widest vessels may lie beneath, and a narrower one would take its place."""
+    if not disc.any():
+        return False
+    shown, whole = (one.clear_surround(np.ones_like(disc)) for one in (field, replace(field, hidden=())))
+    distances = np.hypot(*(np.argwhere(whole & ~shown) - np.argwhere(disc).mean(axis=0)).T)
+    return bool((distances < _ZONE_B_ENDS * np.sqrt(disc.sum() / np.pi)).any())
 
 
 def _disc_fault(disc: np.ndarray, vessels: np.ndarray | None, inside: np.ndarray) -> str:

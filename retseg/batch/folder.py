@@ -10,8 +10,10 @@ from pathlib import Path
 
 from retseg._support.files import printable
 from retseg._support.hashes import digest
+from retseg._support.progress import say
 from retseg.anatomy import CELL_TABLES, PROFILES, VESSEL_TABLE
-from retseg.images.search import is_image, pairing_key
+from retseg.images.kinds import READ, suffix_of
+from retseg.images.search import pairing_key
 from retseg.images.write import is_untouched_mask
 
 TABLE, REPORT, COLUMNS, SET_ASIDE = "results.csv", "report.html", "columns.csv", "replaced-edits"
@@ -38,7 +40,7 @@ def other_masks(out: Path, classes: Sequence[str], outputs: Collection[str]) -> 
             prefix = f"{Path(parent).relative_to(out / name).as_posix()}/".removeprefix("./")
             for file in files:
                 ours = file.endswith(".png") and prefix + file[:-4] in outputs
-                if not ours and is_image(file) and not file.startswith("."):
+                if not ours and suffix_of(file) in READ and not file.startswith("."):
                     found[pairing_key(prefix + file)].append(Path(parent, file))
     return found
 
@@ -77,7 +79,7 @@ class PhotoFiles:
         found += [(path.relative_to(self.out).parts[0], path) for path in self.saved_as]
         # Where letter case does not count, 01.PNG is found under both names.
         distinct = {os.path.normcase(path.resolve()): (name, path) for name, path in found if name in self.classes}
-        return [(name, path) for name, path in distinct.values() if not is_untouched_mask(path)]
+        return [(name, path) for name, path in distinct.values() if not is_untouched_mask(path, name)]
 
     def remove_made(self) -> list[Path]:
         """Returns the edits, which stay."""
@@ -96,9 +98,11 @@ class PhotoFiles:
         """The edits move, and the rest is made again. Returns the new `saved_as`."""
         moved = []
         for name, edit in self.edits():
-            if (target := self.out / name / f"{output}{edit.suffix}").exists() and not is_untouched_mask(target):
-                self.set_aside(target)
-            self._move(edit, target)
+            if (target := self.out / name / f"{output}{edit.suffix}").exists() and not is_untouched_mask(target, name):
+                self.set_aside(edit)
+                say(f"warning: {target} is used in place of the earlier edit {edit}, which is now in {SET_ASIDE}.")
+            else:
+                self._move(edit, target)
             moved += [target] * (edit.suffix != ".png")
         replace(self, saved_as=()).remove_made()
         return moved

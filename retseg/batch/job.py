@@ -77,7 +77,7 @@ class Job:
 
     def is_done(self, one: Input, earlier: Entry | None) -> bool:
         """Whether nothing has changed since: photo, masks, models or settings."""
-        if earlier is None or not earlier.stamp or (self.overwrite and earlier.edits):
+        if earlier is None or not earlier.stamp or (self.overwrite and set(earlier.edits) & set(self.models.names)):
             return False
         return earlier.stamp == self._stamp(one, self._sources(one))
 
@@ -101,6 +101,8 @@ class Job:
             if error.errno in _OWN_FAULTS:
                 raise
             raise Halt(f"cannot write to {self.out}: {error.strerror or error}") from None
+        if earlier:  # An edit of a class that is not among today's must not come to pass for this photo's.
+            edits |= {name: hashes for name, hashes in earlier.edits.items() if name not in files.classes}
         values = {name: value for name, value in eye.values.items() if value is not None}
         hashes = {"edits": edits, "content": content, "seen": seen, "stamp": self._stamp(one, sources)}
         return self._entry(
@@ -140,7 +142,7 @@ class Job:
         assert eye.findings
         for name in files.classes:
             if name not in kept:
-                write_mask(files.mask(name), eye.masks[name])
+                write_mask(files.mask(name), eye.masks[name], name)
             plane = files.probabilities(name)
             if self.probabilities or plane.exists():  # An earlier model's must not stay beside this mask.
                 write_probabilities(plane, eye.findings.probabilities[name])

@@ -42,6 +42,9 @@ def match(
     places: dict[str, object] = {name: entry.place for name, entry in earlier.items()}
     join(lambda one: one.place, places, lambda one, entry: entry.seen == one.seen or same_bytes(one, entry))
     join(lambda one: printable(one.output), {name: name for name in earlier}, same_bytes)
+    # A study that was copied, and is given by a folder above or below.
+    names: dict[str, object] = {name: entry.image.rpartition("/")[2] for name, entry in earlier.items()}
+    join(lambda one: printable(one.path.name), names, lambda one, entry: _nested(one, entry) and same_bytes(one, entry))
     loose = (name for name, entry in earlier.items() if entry.content and name not in elsewhere)
     join(content, {name: earlier[name].content for name in loose}, same_bytes)
     unchanged = set(matched)
@@ -49,3 +52,8 @@ def match(
     return matched, [
         one for name, one in matched.items() if name not in unchanged and earlier[name].content and content(one)
     ]
+
+
+def _nested(one: Input, entry: Entry) -> bool:
+    shorter, longer = sorted((f"/{printable(one.name)}", f"/{entry.image}"), key=len)
+    return longer.endswith(shorter)

@@ -8,6 +8,7 @@ import numpy as np
 from retseg._support.errors import RetsegError
 from retseg._support.progress import say
 from retseg.analysis.models import Models
+from retseg.anatomy import DISC, VESSELS
 from retseg.batch.inputs import Input, absolute
 from retseg.datasets.dataset import Findings
 from retseg.datasets.folders import pair
@@ -44,7 +45,7 @@ def read_own_mask(path: Path, name: str, photo: Path, models: Models, *, edited:
     try:
         label = read_label(path, 1 if edited or is_untouched_mask(path) else label_turn(photo, [path]))
         # Arteries and veins together are vessels, and rim and cup a disc; two layers together are nothing.
-        if len(label.codes) > 2 and not label.graded and name not in ("vessels", "disc", *models.cells):
+        if len(label.codes) > 2 and not label.graded and name not in (VESSELS, DISC, *models.cells):
             raise RetsegError("holds several classes; give each class its own folder of black and white masks")
         return label.foreground(cells=name in models.cells)
     except RetsegError as error:

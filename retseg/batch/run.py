@@ -17,6 +17,7 @@ from retseg.batch.record import JOURNAL_FILE, Entry, Journal, Record, open_journ
 from retseg.batch.results import write_results
 from retseg.batch.settling import ADVICE, Settlement
 from retseg.batch.study_table import StudyTable
+from retseg.batch.whereabouts import Whereabouts
 
 _LIBRARIES = ("ai-edge-litert", "numpy", "opencv-python-headless", "pillow", "scikit-image", "scipy")
 
@@ -80,6 +81,8 @@ def _work_through(job: Job, inputs: list[Input], workers: Workers, journal: Jour
         for one in inputs:
             earlier = journal.get(printable(one.output))
             if earlier and job.is_done(one, earlier):
+                if earlier.where != (where := Whereabouts.of(one.path, one.root, job.out)):  # The results have moved.
+                    journal.put(printable(one.output), earlier.but(where=where))
                 tally.update([earlier.status, "kept"])
                 bar.advance()
             else:

@@ -5,14 +5,13 @@ from pathlib import Path
 
 from retseg._support.errors import RetsegError
 from retseg._support.files import from_printable, printable
-from retseg._support.hashes import digest
 from retseg._support.progress import say
-from retseg.batch.folder import SET_ASIDE, PhotoFiles, other_masks
+from retseg.batch.folder import SET_ASIDE, TABLE, PhotoFiles, other_masks
 from retseg.batch.inputs import Input
 from retseg.batch.job import Job
 from retseg.batch.matching import match
-from retseg.batch.record import Entry, Journal
-from retseg.batch.whereabouts import Presence, Whereabouts
+from retseg.batch.presence import presence_of
+from retseg.batch.record import Journal
 from retseg.images.labels import describe
 from retseg.images.search import folded
 from retseg.images.write import is_untouched_mask
@@ -26,10 +25,7 @@ class Settlement:
         self.job, self.inputs, self.journal, self.classes = job, inputs, journal, classes
         self.earlier = {name: entry.model_copy(update={"values": {}, "details": {}}) for name, entry in journal}
         self.saved_as = other_masks(job.out, classes, set(map(from_printable, self.earlier)))
-        roots, places = {one.root for one in inputs}, {one.place for one in inputs}
-        self.presence = {
-            name: _presence(entry, job.out, roots) for name, entry in self.earlier.items() if entry.place not in places
-        }
+        self.presence = presence_of(self.earlier, inputs, job.out)
         self.matched, self.changed = match(
             inputs, self.earlier, {name for name, is_ in self.presence.items() if is_ == "here"}
         )
@@ -73,18 +69,35 @@ class Settlement:
         self._let_go()
         for one in self.inputs:
             one.saved_as = self.saved_as.pop(folded(one.output), ())
-        known = {folded(from_printable(name)) for name in self.earlier.keys() - moving}
-        unused = (path for key, paths in self.saved_as.items() if key not in known for path in paths)
-        if strays := [str(path.relative_to(self.job.out)) for path in unused if not is_untouched_mask(path)]:
-            say(f"warning: these masks have no photo's name, and are not used: {describe(strays)}")
+        self._unowned({folded(from_printable(name)) for name in self.earlier.keys() - moving})
         if changed := [one.name for one in self.changed]:
             say(f"warning: these files have changed, so their rows are replaced: {describe(changed)}")
         if self.staying:
             say(f"The table keeps its rows of {len(self.staying)} photos that are not among these.")
+        if touched := [name for name in self.staying if self._touched_since_the_table(name)]:
+            say(f"warning: masks of {self._images(touched)} have changed; give those photos to measure them again.")
         if unseen := [name for name in self.staying if self.presence[name] == "out of reach"]:
             say(
-                f"warning: the folder of {self._images(unseen)} cannot be found today, so nothing of theirs is removed."
+                f"warning: the folder of {self._images(unseen)} cannot be found today, so their rows and files stay. "
+                "If it is gone for good, give the folder above it."
             )
+
+    def _unowned(self, known: set[str]) -> None:
+        """Masks of no photo. A run that was stopped may have left some."""
+        strays = []
+        for path in (path for key, paths in self.saved_as.items() if key not in known for path in paths):
+            if path.exists() and not is_untouched_mask(path):
+                strays.append(str(path.relative_to(self.job.out)))
+            elif self.job.overwrite:
+                output = Path(*path.relative_to(self.job.out).parts[1:]).with_suffix("").as_posix()
+                PhotoFiles(self.job.out, output, self.classes).remove_made()
+        if strays:
+            say(f"warning: these masks have no photo's name, and are not used: {describe(strays)}")
+
+    def _touched_since_the_table(self, name: str) -> bool:
+        files, table = self._files(name), self.job.out / TABLE
+        masks = (path for path in (*map(files.mask, self.classes), *files.saved_as) if path.exists())
+        return table.exists() and any(path.stat().st_mtime > table.stat().st_mtime for path in masks)
 
     def _keep_names(self) -> None:
         """A photo that has not moved keeps its name when a namesake comes or goes, or only its subfolder is given."""
@@ -101,18 +114,19 @@ class Settlement:
             files, entry = self._files(name), self.journal.get(name)
             assert entry
             files.layers.unlink(missing_ok=True)
-            purged = not entry.content or (self.job.overwrite and self.presence.get(name, "removed") == "removed")
-            if purged and not (kept := files.remove_made()):
+            gone = self.presence.get(name, "removed") == "removed"
+            purged = not entry.content or (self.job.overwrite and gone)
+            kept = files.remove_made() if purged else [path for _, path in files.edits()] if entry.listed else []
+            edits += [str(path.relative_to(self.job.out)) for path in kept if gone]
+            if not any(path.exists() for path in (*files.made(), *files.saved_as)):
                 self.journal.drop(name)
-                continue
-            edits += [str(path.relative_to(self.job.out)) for path in kept] if purged else []
-            if entry.listed:
+            elif entry.listed:
                 self.journal.put(name, entry.but(listed=False, values={}, details={}, stamp=""))
         if removed := [name for name in self.removed if self.earlier[name].content]:
             fate = "have been removed" if self.job.overwrite else "stay until you pass --overwrite"
             say(f"No longer there, and so not in the table: {self._images(removed)}. Their masks and pictures {fate}.")
         if edits:
-            say(f"Your edits of them are kept, for you to delete: {describe(edits)}")
+            say(f"Your edits of them are kept, and are not used: {describe(edits)}")
         if self.foreign and self.job.overwrite:
             say(f"Results of another model or command leave the table. Their masks stay: {self._images(self.foreign)}")
 
@@ -131,14 +145,3 @@ class Settlement:
 
     def _images(self, names: list[str]) -> str:
         return describe([self.earlier[name].image for name in names])
-
-
-def _presence(entry: Entry, out: Path, roots: set[Path]) -> Presence:
-    where = entry.where or _from_version_1(entry, out, roots)
-    return where.presence(out, roots) if where else "out of reach" if entry.content else "removed"
-
-
-def _from_version_1(entry: Entry, out: Path, roots: set[Path]) -> Whereabouts | None:
-    """It kept only a hash of the path, which today's folders may explain."""
-    paths = ((folder / from_printable(entry.image), root) for root in roots for folder in (root, root.parent))
-    return next((Whereabouts.of(path, root, out) for path, root in paths if digest(str(path)) == entry.place), None)

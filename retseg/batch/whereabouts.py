@@ -26,8 +26,11 @@ class Whereabouts(Settings):
         depth = parents.index(root) if root in parents else 0  # A link may lead out of the root.
         return cls(path=printable(path), root=depth, drive=_mount_depth(photo.parent))
 
+    def photo(self, out: Path) -> Path:
+        return Path(os.path.normpath(out / from_printable(self.path)))
+
     def presence(self, out: Path, listed_today: Collection[Path]) -> Presence:
-        photo = Path(os.path.normpath(out / from_printable(self.path)))
+        photo = self.photo(out)
         try:
             photo.lstat()
         except (FileNotFoundError, NotADirectoryError):

@@ -40,7 +40,8 @@ _REFUSED = (
     ),
 )
 _READ = ".jpg .jpeg .jpe .jfif .mpo .png .tif .tiff .bmp .gif .ppm .pgm .pbm .pnm .webp .jp2 .j2k .j2c .jpf .jpx"
-SUFFIXES = frozenset(" ".join([_READ, ".dcm .dicom", *(kind.suffixes for kind in _REFUSED)]).split())
+READ = frozenset(f"{_READ} .dcm .dicom".split())
+SUFFIXES = READ | {suffix for kind in _REFUSED for suffix in kind.suffixes.split()}
 
 
 def without_gz(name: str) -> str:

@@ -11,18 +11,19 @@ from retseg._support.errors import RetsegError
 from retseg._support.files import replacing
 from retseg.images.decode import decode
 
-_SEAL = "retseg-crc32"
+_SEAL, _CLASS = "retseg-crc32", "retseg-class"
 _PNG_HEADER_BYTES = 33
 
 
-def write_mask(path: Path, mask: np.ndarray) -> None:
-    """A black and white PNG, sealed with a checksum of its pixels so that a later edit shows."""
+def write_mask(path: Path, mask: np.ndarray, name: str) -> None:
+    """A black and white PNG, sealed with a checksum of its pixels and its class, so that a later edit shows."""
     # OpenCV encodes four times as fast as Pillow, but writes no text.
     levels = mask * np.uint8(255)
     png = cv2.imencode(".png", levels, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE])[1].tobytes()
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(png[:_PNG_HEADER_BYTES])
         PngImagePlugin.putchunk(file, b"tEXt", f"{_SEAL}\0{_checksum(mask)}".encode())
+        PngImagePlugin.putchunk(file, b"tEXt", f"{_CLASS}\0{name!a}".encode())
         file.write(png[_PNG_HEADER_BYTES:])
 
 
@@ -30,15 +31,19 @@ def _checksum(mask: np.ndarray) -> str:
     return str(zlib.crc32(np.packbits(mask).tobytes()))
 
 
-def is_untouched_mask(path: Path) -> bool:
-    """Whether the file is as `write_mask` left it, so that replacing it loses nobody's work."""
+def is_untouched_mask(path: Path, name: str | None = None) -> bool:
+    """Whether the file is as `write_mask` left it, so that replacing it loses nobody's work.
+
+    One that was written for another class than `name` is not: a user may swap the files of arteries and veins.
+    """
     try:
         image = decode(path)
     except RetsegError:
         return False
     if not isinstance(image, Image.Image) or image.mode != "L" or any(image.histogram()[1:255]):
         return False
-    return image.info.get(_SEAL) == _checksum(np.asarray(image))
+    moved = name is not None and image.info.get(_CLASS, ascii(name)) != ascii(name)
+    return not moved and image.info.get(_SEAL) == _checksum(np.asarray(image))
 
 
 def write_probabilities(path: Path, probabilities: np.ndarray) -> None:

@@ -35,6 +35,7 @@ class Findings:
     masks: Planes = field(default_factory=Planes)
     probabilities: Planes = field(default_factory=Planes)
     values: dict[str, Value] = field(default_factory=dict)  # points, labels and scores
+    overruled: Planes = field(default_factory=Planes)  # the models' masks for which a user's stand in
 
     @property
     def field(self) -> Field:
@@ -50,7 +51,7 @@ class Findings:
 
     def __or__(self, more: "Findings") -> "Findings":
         parts = self.masks | more.masks, self.probabilities | more.probabilities, self.values | more.values
-        return Findings(self.photo, *parts)
+        return Findings(self.photo, *parts, self.overruled | more.overruled)
 
     def enlarged(self, photo: Photo) -> "Findings":
         """From `photo.as_decoded()` to the photo's own size."""
@@ -59,10 +60,14 @@ class Findings:
         def grown(plane: np.ndarray) -> np.ndarray:
             return cv2.resize(plane, None, fx=photo.reduction, fy=photo.reduction)[:height, :width]
 
-        masks = Planes.made_by(lambda name: grown(self.masks[name] * np.uint8(255)) > 127, self.masks)
+        def grown_masks(masks: Planes) -> Planes:
+            return Planes.made_by(lambda name: grown(masks[name] * np.uint8(255)) > 127, masks)
+
         probabilities = Planes.made_by(lambda name: grown(self.probabilities[name]), self.probabilities)
         points = {name: at * photo.reduction for name, at in self.values.items() if isinstance(at, np.ndarray)}
-        return Findings(photo, masks, probabilities, self.values | points)
+        return Findings(
+            photo, grown_masks(self.masks), probabilities, self.values | points, grown_masks(self.overruled)
+        )
 
     def __repr__(self) -> str:
         return f"Findings({self.field.size[0]}×{self.field.size[1]}: {', '.join([*self.masks, *self.values])})"

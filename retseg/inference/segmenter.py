@@ -8,15 +8,15 @@ import numpy as np
 
 from retseg._support.errors import RetsegError
 from retseg.anatomy import foreground
+from retseg.images.field import Field
 from retseg.images.frame import Frame, Scaling, read_for, shrink_mask
+from retseg.images.limits import HUGE_PIXELS
 from retseg.images.reading import PhotoSource
 from retseg.inference.card import Card
 from retseg.inference.findings import Findings, Planes
 from retseg.inference.outputs import Mask
 from retseg.inference.steps.base import Draft
 from retseg.inference.tiling import Predict, predict_tiled
-
-_HUGE_PX = 20_000_000  # Above this, masks are kept at the reduced picture's size until they are asked for.
 
 
 class Segmenter:
@@ -78,15 +78,18 @@ class Segmenter:
 def find(source: PhotoSource, models: Sequence[Segmenter], own: Mapping[str, np.ndarray] | None = None) -> Findings:
     """What all the models find. A user's `own` masks stand in for theirs, and later models' steps follow them."""
     photo = read_for(source, [one.card.scaling for model in models for one in (model, *model.suppliers)])
-    own, (width, height) = own or {}, photo.field.size
-    huge = width * height > _HUGE_PX and photo.reduction > 1
+    own, (width, height) = dict(own or {}), photo.field.size
+    huge = width * height > HUGE_PIXELS and photo.reduction > 1  # Its masks stay small until they are asked for.
     found, given = Findings(photo.as_decoded() if huge else photo), {}
     for name, mask in own.items():
         if mask.shape != (height, width):
             raise RetsegError(f"its {name} mask is {mask.shape[1]}x{len(mask)}, but its photo is {width}x{height}")
+        if photo.field.hidden:  # A mask from elsewhere may trace the lettering.
+            own[name] = mask = mask & replace(Field.whole(photo.field.size), hidden=photo.field.hidden).mask()
         given[name] = shrink_mask(mask * np.uint8(255), found.field.size) > 127 if huge else mask
     for model in sorted(models, key=lambda model: len(model.suppliers)):
         found = model.add_to(found)
-        found.masks.update({name: given[name] for name in model.names if name in given})
+        for name in set(model.names) & set(given):
+            found.overruled[name], found.masks[name] = found.masks[name], given[name]
     found = replace(found, masks=Planes({name: found.masks[name] for model in models for name in model.names}))
     return found.enlarged(photo) | Findings(photo, Planes(own)) if huge else found

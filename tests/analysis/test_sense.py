@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -43,6 +45,14 @@ def test_an_eye_passes(changes):
 def test_what_no_eye_has_is_flagged_and_withheld(changes, said, withheld):
     (doubt,) = doubts(changes)
     assert (said in doubt.flag, doubt.withheld) == (True, withheld)
+
+
+@pytest.mark.parametrize(("top", "count"), [(260, 1), (330, 0)])
+def test_lettering_near_the_disc_withholds_what_is_measured_there(top, count):
+    photo = replace(PHOTO, field=replace(PHOTO.field, hidden=((120, top, 280, top + 14),)))
+    assert ["zone B" in doubt.flag for doubt in doubts_about_anatomy(Findings(photo, Planes(EYE)), ())] == [
+        True
+    ] * count
 
 
 def test_the_user_answers_for_their_own_disc():

@@ -44,5 +44,10 @@ def test_a_larger_studys_table_serves_a_part_of_it(tmp_path, capsys):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("between", [",", ";", "\t"])
 def test_tables_as_spreadsheets_save_them(tmp_path, encoding, between):
-    lines = ["Study of 2026, by image", "", f"Image{between}Pixel size (µm){between}", f'é.jpg{between}"6,5"{between}']
+    lines = [
+        "Study of 2026, by image",
+        "",
+        f"Image{between}Pixel size (µm){between}Name, first",
+        f'é.jpg{between}"6,5"{between}',
+    ]
     assert sizes(tmp_path, ["é.jpg"], "\r\n".join(lines), encoding=encoding) == [6.5]

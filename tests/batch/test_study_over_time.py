@@ -44,6 +44,7 @@ def test_an_edit_saved_with_another_suffix_is_used_and_two_are_named(measure, st
     measure()
     save(Path("out/disc/clinic/jane.tif"), DRAWN)
     save(Path("out/disc/clinic/john copy.png"), DRAWN)
+    Path("out/disc/clinic/jane.psd").write_text("an editor's own file")
     assert "john copy.png" in measure().err
     assert edited() == ["clinic/jane.png"]
     save(Path("out/disc/clinic/jane.png"), DRAWN.T)
@@ -108,6 +109,40 @@ def test_a_missing_drive_removes_nothing(measure, study, photo, monkeypatch, dri
     (far / "1.png").unlink() if drive == "a mount point" else shutil.rmtree(far)
     assert "cannot be found today" in measure("study", "--overwrite").err
     assert (files("out"), rows_of("out")) == before
+
+
+def test_a_withdrawn_name_goes_once_its_edit_has_and_so_does_what_a_stopped_run_left(measure, study):
+    measure()
+    for folder, suffix in (("disc", "png"), ("overlays", "jpg")):
+        shutil.copy(f"out/{folder}/clinic/john.{suffix}", f"out/{folder}/in-flight.{suffix}")
+    save(Path("out/disc/clinic/jane.png"), DRAWN)
+    Path("study/clinic/jane.png").unlink()
+    measure("study", "--overwrite")
+    Path("out/disc/clinic/jane.png").unlink()
+    measure()
+    assert holding("jane") == holding("in-flight") == []
+
+
+def test_results_that_were_moved_still_know_their_photos(measure, study, cli):
+    cli("measure", "study", "--out", "far/away/out", "--model", "disc")
+    Path("far/away/out").rename("out")
+    Path("study/clinic/jane.png").unlink()
+    measure("study", "--overwrite")
+    assert (list(statuses("out")), holding("jane")) == (["clinic/john.png"], [])
+
+
+def test_a_copy_of_the_study_takes_over_its_rows_and_edits(measure, study):
+    measure("study/clinic")
+    save(Path("out/disc/jane.png"), DRAWN)
+    measure(shutil.copytree("study", "server/study"))
+    assert (edited(), len(statuses("out"))) == (["clinic/jane.png"], 2)
+
+
+def test_a_mask_that_is_copied_from_another_class_is_an_edit(measure, study):
+    measure()
+    shutil.copy("out/cup/clinic/jane.png", "out/disc/clinic/jane.png")
+    measure()
+    assert rows_of("out")["clinic/jane.png"]["own_masks"] == "disc"
 
 
 def test_fewer_models_do_not_replace_a_study(measure, study, cli):
