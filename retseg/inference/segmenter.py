@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -50,7 +51,12 @@ class Segmenter:
         return dict(zip(self.card.planes, np.moveaxis(predicted, 2, 0), strict=True))
 
     def draft(self, frame: Frame, planes: Mapping[str, np.ndarray]) -> Draft:
-        probabilities = Planes.made_by(lambda name: frame.restore(planes[name]), self.names)
+        held: WeakValueDictionary[str, np.ndarray] = WeakValueDictionary()  # A step that holds one spares the work.
+
+        def restored(name: str) -> np.ndarray:
+            return held[name] if name in held else held.setdefault(name, frame.restore(planes[name]))
+
+        probabilities = Planes.made_by(restored, self.names)
         return Draft(frame, planes, probabilities, self.decide(probabilities))
 
     def decide(self, probabilities: Mapping[str, np.ndarray]) -> Planes:

@@ -19,10 +19,11 @@ class DropFaintParts(Step):
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         def sure_parts(name: str) -> np.ndarray:
-            if (mask := draft.masks[name]).any():
+            chances, mask = draft.probabilities[name], draft.masks[name]
+            if mask.any():
                 rows = marked_rows(mask)
                 parts = number(mask[rows])[0][mask[rows]]
-                mask[mask] = np.isin(parts, parts[draft.probabilities[name][mask] > self.least_peak])
+                mask[mask] = np.isin(parts, parts[chances[mask] > self.least_peak])
             return mask
 
         return draft.with_masks(sure_parts)

@@ -20,7 +20,7 @@ class SeparateCells(Step):
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         def separated(name: str) -> np.ndarray:
-            mask, chances = draft.masks[name], draft.probabilities[name]
+            chances, mask = draft.probabilities[name], draft.masks[name]
             if self.labels == "dots":
                 return separate(mask, self.diameter_px, chances)
             # The threshold is the one that counts best. The cells' size must not depend on it.
