@@ -99,7 +99,10 @@ def centrelines(
     rough = (np.stack([x, y], axis=1) + 0.5) * cell
     points = _smooth(rough, line, np.where(beyond == 0, 1, 1e-3), reach)
     normals = normals_of(points, line)
-    before, after = _edges(levels, points / spacing, normals * cell[0] / spacing, 2 * radii + 3)
+    # On a wide diagonal, every ray would meet the mask's staircase alike. So each is moved a little along it.
+    shifts = (np.arange(len(points)) * 0.618 % 1 - 0.5) * 2**0.5 * ((beyond == 0) & (radii > 3))
+    along = normals[:, ::-1] * (1, -1) * shifts[:, None]
+    before, after = _edges(levels, points / spacing + along, normals * cell[0] / spacing, 2 * radii + 3)
     widths = np.where(clear > 0, (after - before) * cell[0], np.nan)
     found = np.isfinite(widths)
     middles = points + normals * np.where(found, (before + after) / 2, 0)[:, None] * cell[0]
@@ -171,7 +174,7 @@ def normals_of(points: np.ndarray, line: np.ndarray) -> np.ndarray:
 
 def _edges(levels: np.ndarray, points: np.ndarray, directions: np.ndarray, reach: np.ndarray) -> np.ndarray:
     """(2, N): where the mask ends on either side of each point, in multiples of its direction; NaN beyond `reach`."""
-    half = int(np.clip(np.percentile(reach, 90) * np.abs(directions).max(), 16, 200))
+    half = int(np.clip(2 * np.percentile(reach, 90) * np.abs(directions).max(), 16, 400))  # two samples a pixel
     offsets, edges = np.linspace(-1, 1, 2 * half + 1, dtype=np.float32), []
     for some in np.array_split(np.arange(len(points)), 1 + len(points) // _RAYS_AT_ONCE):
         starts, spans = (points[some] - 0.5).astype("f"), (directions[some] * reach[some, None]).astype("f")

@@ -16,16 +16,14 @@ from retseg.measures.thinning import thin
 @pytest.mark.parametrize("width", [3, 4, 7, 12, 25])
 def test_calibre_at_any_angle(width):
     for angle in ANGLES:
-        mask, drawn, error = band(width, angle, 240), width, 0.15
+        mask, drawn = band(width, angle, 240), width
         if angle == 45:
             # Here a band is made of whole diagonals, which lie 1/√2 apart: asked for 3 px, `band` draws 3.54.
             drawn = round(width * 2**0.5) / 2**0.5
             along, across = turned((300, 300), angle)
             mask = (np.abs(across - 0.1) <= drawn / 2) & (np.abs(along) <= 120)
-            # A wide one is sampled once a pixel, and all along it the samples miss its edges alike.
-            error = 0.15 if width < 12 else 0.3
         assert mask.sum() / 240 == pytest.approx(drawn, rel=0.01), angle
-        assert centrelines(mask).mean_width == pytest.approx(drawn, abs=error), angle
+        assert centrelines(mask).mean_width == pytest.approx(drawn, abs=0.15), angle
 
 
 def test_calibre_with_oblong_pixels_and_in_a_large_image():
