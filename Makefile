@@ -23,10 +23,10 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-full: lint
-	$(BIN)/pytest -m ""
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m ""
 
 bench: .venv/.dev
 	$(BIN)/python -m experiments.bench $${PHOTOS:+--photos "$$PHOTOS"} --peers "$$PEERS"

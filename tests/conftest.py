@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,11 @@ from support import QUICK_RUN, ROOT, SHARED
 from retseg._support.extras import start_tensorflow
 from retseg.cli import main
 from retseg.datasets.generated import generate_fundus, write_generated
+
+if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "sched_setaffinity"):
+    # With a core of its own, a worker's networks start no threads that would spin against the other's.
+    cores, number = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
+    os.sched_setaffinity(0, cores[number % len(cores) :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])])
 
 start_tensorflow("the tests")
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)

@@ -43,6 +43,11 @@ class Workers:
         count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         return cls(count, min(8, max(1, cores() // count)), processes=cut_short or photos > _FEW_PHOTOS)
 
+    @property
+    def can_die(self) -> bool:
+        """Without the run ending too."""
+        return self.processes or bool(self.scheduler)
+
     def check(self) -> None:
         if self.scheduler:
             with self._start(1):

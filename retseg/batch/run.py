@@ -42,12 +42,13 @@ def run(
         classes = [name for name in record.written if name not in (*BESIDES_MASKS["measure"], JOURNAL_FILE)]
         settlement = Settlement(job, inputs, journal, classes)
         settlement.check()
-        for name in () if before.finished else before.written:
-            remove_partial_files(job.out / name)
         remove_partial_files(job.out, below=False)
         write_record(job.out, record)
         settlement.carry_out()
         tally = _work_through(job, inputs, workers, journal)
+        # A run that was killed leaves some, and so does a worker.
+        for name in record.written if workers.can_die or not before.finished else ():
+            remove_partial_files(job.out / name)
         write_results(job, journal, record, manifest)
     if job.overwrite and (job.out / SET_ASIDE).exists():
         say(f"The edited masks that --overwrite has replaced are in {job.out / SET_ASIDE}, for you to delete.")

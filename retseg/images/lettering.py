@@ -26,11 +26,16 @@ _LEAST_STROKES = 3.3  # So have two or three reflexes of a flash in a row.
 _WEIGHTS = np.array([-47.59, 2.48, -0.04, -1.47, 5.95, 1.21, 0.14, 3.78, 14.92, 9.76])
 _SURE, _LIKELY = 0.5, -2.0
 _SURE_IN_SECTIONS = 3.0  # Cells can stand in a row.
+_LEAST_CROWDED = 0.7  # strokes to a line's height. A row of cells has one to each cell and the gap after it.
 
 
 class Line(NamedTuple):
     box: Box  # with a margin that takes in capitals, accents and tails
     signs: np.ndarray
+
+    @property
+    def crowding(self) -> float:
+        return float(np.expm1(self.signs[4]) / np.exp(self.signs[6]))
 
     @property
     def score(self) -> float:
@@ -40,7 +45,9 @@ class Line(NamedTuple):
 
 def find_lettering(picture: Image.Image, *, fundus: bool = True) -> tuple[Box, ...]:
     """A box round each whole line. Doubtful lines count only in a picture that has a sure one."""
-    lines = [line for line in candidates(picture) if line.score > _LIKELY]
+    lines = [
+        line for line in candidates(picture) if line.score > _LIKELY and (fundus or line.crowding > _LEAST_CROWDED)
+    ]
     sure = _SURE if fundus else _SURE_IN_SECTIONS
     return tuple({line.box: None for line in lines}) if any(line.score > sure for line in lines) else ()
 

@@ -11,7 +11,7 @@ from retseg.datasets.conditions import CONDITIONS, degraded
 from retseg.evaluation.robustness import evaluate_degraded
 from retseg.images.field import find_field
 from retseg.images.frame import Scaling
-from retseg.inference.card import Card, Window
+from retseg.inference.card import Card, Window, masks_of
 from retseg.inference.segmenter import Segmenter
 
 
@@ -66,7 +66,9 @@ def test_as_device_resizes_the_whole_frame_once():
         seen.append(batch.shape)
         return batch[..., :1] / 255
 
-    device = Segmenter(predict, Card(classes=("a",), window=Window(size=(16, 24)), flips_up_to_px=99)).as_device()
+    device = Segmenter(
+        predict, Card(outputs=masks_of(("a",)), window=Window(size=(16, 24)), flips_up_to_px=99)
+    ).as_device()
     photo = np.zeros((64, 48, 3), np.uint8)
     photo[:32, :24] = 255
     assert dice(device(photo).mask, photo[..., 0] > 0) > 0.99

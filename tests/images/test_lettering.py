@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
-from support import read_mask, rows_of, save, write_dicom
+from support import read_mask, rows_of, save, write_cells, write_dicom
 
 import retseg
 from experiments.overview.stamps import INKS, OTHER_FONTS, compressed, stamp
@@ -144,3 +144,8 @@ def test_the_pictures_of_evaluate(cli, photo, tmp_path, more):
     assert cli("evaluate", "frangi", "--data", "data", "--out", "out", *more).status == 0
     assert (pictures := list(tmp_path.glob("out/*/*.jpg")))
     assert all(np.asarray(Image.open(path))[inked].max() < 30 for path in pictures)
+
+
+def test_cells_that_stand_in_rows_are_no_lettering(tmp_path):
+    tiles = write_cells(tmp_path, "dots").glob("images/*")
+    assert [find_lettering(Image.open(tile).convert("RGB"), fundus=False) for tile in tiles] == [()] * 6
