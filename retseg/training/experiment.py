@@ -32,8 +32,10 @@ class Patches(Settings):
     size: Size = (128, 128)  # height, width
     batch: int = Field(4, ge=1)
     focus: Share = 0.5  # drawn to a rare class, where there is one
+    rare_below: Share = 0.02  # of the pixels
     bright: Share = 0  # of the others, drawn to a bright place such as the disc, which can pass for an exudate
     mistakes: Share = 0  # of the others, drawn to what the model to start from marks falsely
+    mistaken_above: Share = 0.2  # the probability that counts as such a mark
     frames: Share = 0  # cut from small whole frames, surround included, as a device file gets them
     upright: bool | None = None  # never upside down or on its side; by default for sections with exclusive classes
 
@@ -61,6 +63,7 @@ class Experiment(Settings):
     steps: int = Field(2000, ge=1)
     epochs: int = Field(10, ge=1)  # validations and checkpoints
     frozen: Share = 1  # of the epochs, for a pretrained encoder
+    frozen_norms: bool = False  # batch norm keeps its statistics, which a batch of a few patches would shake
     loss: str = "cross-entropy+dice"
     optimiser: Optimiser = Optimiser()
     patches: Patches = Patches()

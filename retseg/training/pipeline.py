@@ -24,11 +24,10 @@ from retseg.training.store import Stored, Views, store
 from retseg.training.values import levels
 from retseg.training.views import close_ups, small_frame
 
-_RARE_SHARE = 0.02
 _UNLIT = 20
 _CLOSE_UP_SHARE = 0.6
 _BRIGHT_DRAWS = 60
-_SUSPECTED = 0.2  # probability
+_LABELLED = 0.2  # of a pixel
 
 
 class _Pool:
@@ -78,9 +77,10 @@ class PatchSampler:
             _Pool(data, ((one, None) for one in stored.get(kind, ()))) for kind in ("whole", "frames", "close")
         )
         photos = stored["whole"]
-        self.mistakes = _Pool(data, ((one, _false_spots(one, parent)) for one in photos if parent))
+        level = self.settings.mistaken_above
+        self.mistakes = _Pool(data, ((one, _false_spots(one, parent, level)) for one in photos if parent))
         shares = np.ma.array([one.shares for one in photos], mask=[one.unknown[: len(one.shares)] for one in photos])
-        rare = np.flatnonzero(shares.mean(axis=0).filled(1) < _RARE_SHARE)
+        rare = np.flatnonzero(shares.mean(axis=0).filled(1) < self.settings.rare_below)
         self.rare = list(filter(None, (_Pool(data, ((one, one.spots[index]) for one in photos)) for index in rare)))
 
     def batch(self, step: int) -> tuple[np.ndarray, np.ndarray]:
@@ -160,11 +160,11 @@ class PatchSampler:
         return stored, _any_of(spots, rng) + rng.integers(-size // 3, size // 3 + 1)
 
 
-def _false_spots(photo: Stored, model: Segmenter) -> np.ndarray:
+def _false_spots(photo: Stored, model: Segmenter, level: float) -> np.ndarray:
     """(N, 2): the middle of each patch that the model marks and the labels do not."""
     planes, classes = model.predict_view(photo.pixels[..., :3]), len(model.names)
-    marked = (np.dstack([planes[name] for name in model.names]) > _SUSPECTED) & ~photo.unknown[:classes]
-    labelled = cv2.dilate(photo.pixels[..., 3 : 3 + classes].max(axis=2), np.ones((9, 9))) > 255 * _SUSPECTED
+    marked = (np.dstack([planes[name] for name in model.names]) > level) & ~photo.unknown[:classes]
+    labelled = cv2.dilate(photo.pixels[..., 3 : 3 + classes].max(axis=2), np.ones((9, 9))) > 255 * _LABELLED
     false = (marked.any(axis=2) & ~labelled).astype(np.uint8)
     return cv2.connectedComponentsWithStats(false)[3][1:, ::-1].astype(int)
 

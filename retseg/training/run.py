@@ -107,7 +107,18 @@ def _starting_point(experiment: Experiment, data: Dataset) -> tuple[keras.Model,
             say(f"{fresh} weight tensors differ in shape from those of {experiment.start_from}, and start afresh.")
         if encoder := _encoder(model):
             encoder.trainable = False
+    if experiment.frozen_norms:
+        freeze_norms(model)
     return model, card
+
+
+def freeze_norms(layer: keras.Layer) -> None:
+    """Keep every batch norm's statistics. Its scale and offset go on learning."""
+    if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable:
+        layer.trainable = False
+        layer.gamma.trainable = layer.beta.trainable = True
+    for part in layer._layers:
+        freeze_norms(part)
 
 
 def _fit(

@@ -5,18 +5,28 @@ from typing import TYPE_CHECKING
 from pydantic import create_model
 
 from retseg._support.settings import Settings
+from retseg.training.augment.atrophy import Atrophy
+from retseg.training.augment.bleeds import Bleeds
+from retseg.training.augment.choroid import Choroid
+from retseg.training.augment.coarsen import Coarsen
 from retseg.training.augment.colour import Colour
+from retseg.training.augment.decoys import Decoys
 from retseg.training.augment.degrade import Degrade
 from retseg.training.augment.distract import Distract
 from retseg.training.augment.flip import Flip
 from retseg.training.augment.haloes import Haloes
 from retseg.training.augment.magnify import Magnify
 from retseg.training.augment.paste import Paste
+from retseg.training.augment.pigment import Pigment
 from retseg.training.augment.reflections import Reflections
 from retseg.training.augment.warp import Warp
 
 # In the order in which they apply.
-AUGMENTATIONS = (Warp, Magnify, Flip, Paste, Haloes, Reflections, Colour, Distract, Degrade)
+AUGMENTATIONS = (
+    *(Warp, Magnify, Flip),
+    *(Paste, Bleeds, Decoys, Haloes, Reflections, Atrophy, Choroid),
+    *(Pigment, Colour, Distract, Degrade, Coarsen),
+)
 
 if TYPE_CHECKING:
     Augmentations = Settings

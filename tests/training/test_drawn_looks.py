@@ -1,0 +1,53 @@
+import keras
+import numpy as np
+import pytest
+
+import retseg
+from retseg.training.augment import Atrophy, Bleeds, Choroid, Coarsen, Decoys, Pigment
+from retseg.training.augment.base import Patch
+from retseg.training.run import freeze_norms
+
+RETINA = np.array([0.6, 0.3, 0.15], np.float32)
+
+
+def spotted(classes=4):
+    """A plain retina with one labelled dark spot."""
+    patch = Patch(np.tile(RETINA, (64, 96, 1)), np.zeros((64, 96, classes), np.float32), {})
+    patch.photo[30:34, 40:44] *= 0.7
+    patch.masks[30:34, 40:44, 0] = 1
+    return patch
+
+
+def variants(look, classes=4):
+    for seed in range(20):
+        look()(patch := spotted(classes), np.random.default_rng(seed))
+        yield patch
+
+
+@pytest.mark.parametrize("look", [Atrophy, Choroid, Coarsen, Decoys, Pigment])
+def test_the_photo_changes_and_the_labels_do_not(look):
+    before, after = spotted(), list(variants(look))
+    assert all(one.photo.shape == (64, 96, 3) and one.photo.dtype == np.float32 for one in after)
+    assert all(np.isfinite(one.photo).all() and np.array_equal(one.masks, before.masks) for one in after)
+    assert max(np.abs(one.photo - before.photo).max() for one in after) > 0.02
+
+
+@pytest.mark.parametrize("look", [Atrophy, Decoys])
+def test_nothing_is_drawn_over_a_label(look):
+    assert all(np.allclose(one.photo[30:34, 40:44], 0.7 * RETINA) for one in variants(look))
+
+
+def test_a_drawn_bleed_is_dark_and_labelled_a_haemorrhage():
+    for patch in variants(Bleeds):
+        assert patch.photo.dtype == patch.masks.dtype == np.float32
+        assert patch.photo[patch.masks[..., 1] > 0, 1].mean() < 0.85 * RETINA[1]
+    assert all(np.array_equal(one.photo, spotted().photo) for one in variants(Bleeds, classes=2))
+
+
+def test_frozen_norms_keep_their_statistics_and_learn_their_offsets():
+    freeze_norms(model := retseg.build("light", widths=(4, 4)))
+    model.compile(keras.optimizers.SGD(1.0), model.loss, run_eagerly=True)
+    before = model.get_weights()
+    model.train_on_batch(np.stack([spotted().photo] * 2), np.stack([spotted(1).masks] * 2))
+    moved = {one.name for one, old in zip(model.weights, before, strict=True) if not np.array_equal(one.numpy(), old)}
+    assert moved == {"kernel", "bias", "gamma", "beta"}
