@@ -28,6 +28,8 @@ _TEXT = (
     "region",
     "condition",
     "measure",
+    "camera",
+    "result",
     "bias",
     "turned_90",
     "turned_30",
@@ -64,7 +66,8 @@ TABLES = {
         for name in names
     ],
     "artery-vein": [
-        _with_bare("artery-vein", name, kind) for name in ("RITE", "HRF_AV") for kind in ("arteries", "veins")
+        *(_with_bare("artery-vein", "RITE", kind) for kind in ("arteries", "veins")),
+        *(Comparison(("artery-vein-preset/HRF_AV-test",), classes=(kind,)) for kind in ("arteries", "veins")),
     ],
     "disc": [
         *(_with_bare("disc", name, "disc") for name in ("IDRiD", "ORDS-small", "Drishti-GS1-crops")),

@@ -1,16 +1,14 @@
-"""Checks of the disc and lesions presets on the vessel sets, which label neither.
+"""Checks of the disc preset on the vessel sets, which do not label it.
 
     python -m experiments.unlabelled DATA SHEET.png [SPLIT]
 
-It draws each photo's disc on a contact sheet, counts the discs found in crops that leave it out, and gives the lesion
-area in HRF's healthy eyes.
+It draws each photo's disc on a contact sheet, and counts the discs found in crops that leave it out.
 """
 
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageDraw
 
 from retseg.datasets.reading import list_dataset
@@ -47,9 +45,6 @@ def main(root: str, sheet_file: str, split: str = "test") -> None:
         sheet.paste(picture, (number % _ACROSS * _SIDE_PX, number // _ACROSS * _SIDE_PX))
     sheet.save(sheet_file)
     print(f"{len(samples)} photos are on {sheet_file}. {sum(none)} of {len(none)} crops without the disc say so.")
-    healthy = (load("lesions")(sample.photo) for sample in sets[-1] if "_h." in sample.name)
-    shares = [result.mask.sum() / result.field.area for result in healthy]
-    print(f"Lesions in {len(shares)} healthy eyes: median {np.median(shares):.4%} of the field, most {max(shares):.4%}")
 
 
 if __name__ == "__main__":
