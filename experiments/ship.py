@@ -45,7 +45,7 @@ def convert(run: Path, preset: str, thresholds: list[float], least_peak: float, 
     card = card.but(scores={}, thresholds={}, terms=_TERMS)
     if least_peak:
         others = [step for step in card.steps if not isinstance(step, DropFaintParts)]
-        card = card.but(steps=[*others, DropFaintParts(least_peak=least_peak)])
+        card = card.but(steps=[*others, DropFaintParts(least_peak=least_peak, per="class")])
     export_tflite(model, card, preset_folder(preset) / TFLITE_FILE, int8=True, photos=photos)
     model.save_weights(preset_folder(preset) / WEIGHTS_FILE)
 
@@ -78,7 +78,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, nargs="+", default=[], help="default: the run's")
     parser.add_argument("--classes", type=Path, nargs="+", default=[], help="one file for each data set")
     parser.add_argument("--thresholds", type=float, nargs="+", help="default: the run's")
-    parser.add_argument("--least-peak", type=float, default=0, help="as on the card, after the shift")
+    parser.add_argument(
+        "--least-peak", type=float, default=0, help="that a class must reach in a photo, after the shift"
+    )
     given = parser.parse_args()
     data = read_experiment(str(RunFolder(given.run).experiment), data=given.data).with_classes(given.classes).data
     if not data:

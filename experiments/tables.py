@@ -47,8 +47,8 @@ class Comparison(NamedTuple):
     classes: tuple[str, ...] = ()
 
 
-def _with_bare(preset: str, data: str, kind: str) -> Comparison:
-    return Comparison((f"{preset}-preset/{data}-test", f"{preset}-bare/{data}-test"), classes=(kind,))
+def _preset(preset: str, data: str, kind: str) -> Comparison:
+    return Comparison((f"{preset}-preset/{data}-test",), classes=(kind,))
 
 
 TABLES = {
@@ -66,15 +66,14 @@ TABLES = {
         for name in names
     ],
     "artery-vein": [
-        *(_with_bare("artery-vein", "RITE", kind) for kind in ("arteries", "veins")),
-        *(Comparison(("artery-vein-preset/HRF_AV-test",), classes=(kind,)) for kind in ("arteries", "veins")),
+        _preset("artery-vein", name, kind) for name in ("RITE", "HRF_AV") for kind in ("arteries", "veins")
     ],
     "disc": [
-        *(_with_bare("disc", name, "disc") for name in ("IDRiD", "ORDS-small", "Drishti-GS1-crops")),
-        _with_bare("disc", "Drishti-GS1-crops", "cup"),
+        *(_preset("disc", name, "disc") for name in ("IDRiD", "ORDS-small", "Drishti-GS1-crops")),
+        _preset("disc", "Drishti-GS1-crops", "cup"),
     ],
     "lesions": [
-        Comparison(("lesions-preset/IDRiD-test", "lesions-bare/IDRiD-test"), "aupr", classes=kinds)
+        Comparison(("lesions-preset/IDRiD-test",), "aupr", classes=kinds)
         for kinds in (*((kind,) for kind in LESIONS), ())
     ],
     "layers": [Comparison(("layers",), "miou", classes=_LAYERS)],

@@ -22,6 +22,12 @@ def test_a_part_that_is_nowhere_sure_is_dropped():
     assert model.bare()(photo).masks["spots"].sum() == 4
 
 
+def test_one_sure_part_can_vouch_for_its_class():
+    model = showing_its_input(masks_of(["spots"]), steps=[DropFaintParts(least_peak=0.9, per="class")])
+    assert model(np.array([[0.6, 0.95, 0.1, 0.8, 0.8]])).masks["spots"].tolist() == [[True, True, False, True, True]]
+    assert not model(np.array([[0.6, 0.85, 0.1, 0.8, 0.8]])).mask.any()
+
+
 def test_a_step_that_does_not_fit_its_network_is_refused():
     with pytest.raises(retseg.RetsegError, match="follow-vessels needs"):
         retseg.load("vessels").card.but(steps=[FollowVessels()])

@@ -21,7 +21,7 @@ def test_the_parents_steps_thresholds_and_terms_are_kept(data):
     parent = retseg.load("lesions").card.but(thresholds={"haemorrhages": 0.3, "hard_exudates": 0.6})
     steps = read_experiment(None, {"start_from": "lesions"}).card.steps
     card = retseg.card_for(retseg.read_dataset(data), parent=parent, steps=steps)
-    assert card.steps == parent.steps == (DropFaintParts(least_peak=0.92),)
+    assert card.steps == parent.steps == (DropFaintParts(least_peak=0.92, per="class"),)
     assert card.thresholds == {"haemorrhages": 0.3}
     assert card.terms == parent.terms
     assert "research only" in card.terms

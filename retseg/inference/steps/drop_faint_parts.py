@@ -16,11 +16,14 @@ if TYPE_CHECKING:
 class DropFaintParts(Step):
     kind: Literal["drop-faint-parts"] = "drop-faint-parts"
     least_peak: float = Field(gt=0, lt=1)  # the probability that a part must reach somewhere
+    per: Literal["part", "class"] = "part"  # With "class", one sure part vouches for the others of its class.
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         def sure_parts(name: str) -> np.ndarray:
             chances, mask = draft.probabilities[name], draft.masks[name]
-            if mask.any():
+            if self.per == "class":
+                mask &= chances.max() > self.least_peak
+            elif mask.any():
                 rows = marked_rows(mask)
                 parts = number(mask[rows])[0][mask[rows]]
                 mask[mask] = np.isin(parts, parts[chances[mask] > self.least_peak])
