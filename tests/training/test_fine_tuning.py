@@ -36,7 +36,9 @@ def test_a_step_that_cannot_follow_the_new_classes_is_left_out_and_named(tmp_pat
 def test_version_1_settings_change_what_is_inherited():
     assert read_experiment(None, {"start_from": "artery-vein", "follow_vessels": False}).card.steps == ()
     changes = {"start_from": "disc", "scaling": {"close_up_px": 96}, "patches": {"degrade": 0.9, "scale": 2}}
-    experiment, earlier = read_experiment(None, changes), retseg.load("disc").card.training["patches"]
+    experiment, earlier = read_experiment(None, changes), retseg.load("disc").card.training["augment"]
     assert experiment.card.steps == (CloseUp(side_px=96),)
     assert (experiment.augment.degrade.chance, experiment.augment.warp.scale) == (0.9, 2)
-    assert experiment.augment.haloes.chance == earlier["haloes"] > 0
+    assert experiment.augment.haloes.chance == earlier["haloes"]["chance"] > 0
+    version_1 = retseg.load("vessels").card.training["patches"]
+    assert read_experiment(None, {"start_from": "vessels"}).augment.magnify.chance == version_1["magnify"] > 0
