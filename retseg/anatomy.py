@@ -44,6 +44,8 @@ class Structure(NamedTuple):
 
 
 VESSELS, ARTERIES, VEINS, DISC, CUP = "vessels", "arteries", "veins", "disc", "cup"
+# In the place of a class: all that the overview says of a photo, and the part of it that says where things lie.
+FRAME, LANDMARKS = "<frame>", "<landmarks>"
 ANATOMY = {
     VESSELS: Structure("tree", "#00e5ff", "vessel"),
     ARTERIES: Structure("tree", "#f0e442", "artery", "artery_", "crae", needs_colour=True),

@@ -35,6 +35,7 @@ _TINY_RESNET = {"weights": "random", "width": 2, "depths": [1, 1, 2, 1]}
 TINY = {
     "light": {"widths": [4, 4]},
     "msfa": {"weights": "random", "alpha": 0.1, "widths": [4, 4, 4, 4]},
+    "overview": {"weights": "random", "alpha": 0.1, "width": 10},
     "dual-attention": {},
     "msag": {"trunk": "tiny"},
     "hrnet-ocr": {"trunk": "tiny"},

@@ -66,6 +66,23 @@ def stamp(
     return compressed(picture, int(rng.integers(60, 96))) if rng.random() < 0.7 else picture, inked
 
 
+def slanted_stamp(
+    picture: Image.Image, rng: np.random.Generator, ink: str, fonts: tuple[str, ...] = FONTS
+) -> tuple[Image.Image, np.ndarray]:
+    """One line, which may be short or slanted, and (H, W) booleans for the band that it lies in."""
+    text, name = _words(rng)[: rng.integers(2, 24)], fonts[rng.integers(len(fonts))]
+    font = _font(name, 2 * rng.integers(6, 22) * max(1, max(picture.size) // 256))
+    sheet = Image.new("RGB", (2 * picture.width, 2 * picture.height))
+    draw, place = ImageDraw.Draw(sheet), (rng.uniform(0.15, 0.85, 2) * sheet.size).tolist()
+    draw.rectangle(np.add(draw.textbbox(place, text, font, "mm"), (-6, -6, 6, 6)).tolist(), (0, 255, 0))
+    draw.text(place, text, (255, 255, 0), font, "mm")
+    angle = rng.uniform(-90, 90) * (rng.random() < 0.35)
+    cover, band, _ = sheet.rotate(angle, Image.Resampling.BILINEAR, center=tuple(place)).reduce(2).split()
+    picture = picture.copy()
+    picture.paste(INKS[ink], mask=cover)
+    return picture, np.asarray(band) > 127
+
+
 def compressed(picture: Image.Image, quality: int) -> Image.Image:
     picture.save(buffer := io.BytesIO(), "JPEG", quality=quality)
     return Image.open(buffer).convert("RGB")

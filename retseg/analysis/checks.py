@@ -3,17 +3,20 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import cv2
 import numpy as np
 
 from retseg.analysis.quality import Looks, looks_of
-from retseg.anatomy import ARTERIES, DISC, VEINS, VESSELS, structure
+from retseg.anatomy import ARTERIES, DISC, FRAME, LANDMARKS, VEINS, VESSELS, structure
 from retseg.images.field import Box, Field
 from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
 
 _SMALLEST_FIELD_PX = 200
+_LEAST_CLARITY, _DOUBTFUL_CLARITY = 0.55, 0.75
+_AMPLE_VESSELS = 0.08  # of the field. They clear a doubtful photo, whose camera may merely be unfamiliar.
 _VESSEL_SHARE = (0.035, 0.3)  # of the field; observers mark about 0.06 to 0.18
 _TREE_PX = 256  # across the field
 _WIDEST_DISC = 0.25  # of an ordinary field
@@ -55,11 +58,11 @@ def doubts_about(found: Findings, own: Collection[str] = ()) -> Iterator[Doubt]:
     theirs, both_kinds = [name for name in masks if name not in own], {ARTERIES, VEINS} <= set(masks)
     vessels = masks[VESSELS] if VESSELS in masks else masks[ARTERIES] | masks[VEINS] if both_kinds else None
     disc_px = np.count_nonzero(masks[DISC]) if DISC in masks else 0
-    if field.shared:
-        yield Doubt("it seems to hold two photos, such as both eyes or a stereo pair; save each on its own", [*masks])
-        return
-    if fault := next(_faults(looks, field, vessels), ""):
-        yield Doubt(fault, theirs)
+    if fault := _other_kind(found, looks):
+        two = field.shared or found.values.get("kind") == "two"
+        yield Doubt(fault, [*(masks if two else theirs), FRAME, LANDMARKS])
+    elif fault := next(_faults(found, looks, vessels), ""):
+        yield Doubt(fault, [*theirs, LANDMARKS])
     elif not field.ellipse:
         # Only a disc of the ordinary size shows that the networks saw the photo at their own scale.
         to_scale = 0 < disc_px < math.pi * (_WIDEST_DISC * field.diameter / 2) ** 2
@@ -90,30 +93,36 @@ def _longest(mask: np.ndarray, field: Field) -> float:
     return max((2 * cv2.minEnclosingCircle(part)[1] for part in parts), default=0) / field.diameter
 
 
-def _faults(looks: Looks, field: Field, vessels: np.ndarray | None) -> Iterator[str]:
+def _other_kind(found: Findings, looks: Looks) -> str:
+    kind = found.values.get("kind", "fundus")
+    if kind == "two" or (found.field.shared and kind != "other"):
+        return "it seems to hold two photos, such as both eyes or a stereo pair; save each on its own"
+    if kind == "angiogram":
+        return "not a colour fundus photo: its lines are bright, as in an angiogram"
+    if kind != "fundus":
+        return "not a fundus photo, or too poor a one to tell"
+    if looks.colour > 0.5 and looks.redness < 0.12:
+        return "not an ordinary fundus photo: it has the red and green of an ultra-widefield laser scan"
+    return ""
+
+
+def _faults(found: Findings, looks: Looks, vessels: np.ndarray | None) -> Iterator[str]:
     """The likeliest cause first."""
+    field, clarity = found.field, cast(float, found.values.get("clarity", 1.0))
     if field.diameter < _SMALLEST_FIELD_PX:
         yield f"too small: the field of view is only {field.diameter:.0f} px across"
-    if looks.brightness < 40:
-        yield "too dark"
-    if looks.glare > 0.3 or (looks.brightness > 215 and looks.colour < 0.3 and looks.detail < 3.5):
-        yield "washed out"
-    if looks.sharpness < 0.42 or looks.detail < 2.5:
-        yield "blurred, or without detail"
     if field.ellipse and looks.lit * field.area < 0.45 * math.pi * field.ellipse[2] * field.ellipse[3]:
         yield "mostly hidden"
-    if looks.polarity > 1.5 and looks.redness < 0.08:
-        yield "not a colour fundus photo: its lines are bright, as in an angiogram"
-    if looks.colour > 0.5 and looks.redness < 0.12:
-        yield "not an ordinary fundus photo: it has the red and green of an ultra-widefield laser scan"
+    share = math.inf if vessels is None else np.count_nonzero(vessels) / max(1, field.area)
+    if clarity < (_DOUBTFUL_CLARITY if share < _AMPLE_VESSELS else _LEAST_CLARITY):
+        yield f"a poor photo: it seems {found.values['fault']}"
     if vessels is not None:
-        share = np.count_nonzero(vessels) / max(1, field.area)
         reach, connected = _tree(vessels, field)
         if not _VESSEL_SHARE[0] <= share <= _VESSEL_SHARE[1]:
             yield f"a poor photo, or not a fundus: vessels cover {share:.1%} of the field"
         if connected < 0.6:
             yield "a poor photo, or not a fundus: its vessels form no tree"
-        if reach < 0.65:
+        if reach < 0.5:
             yield f"mostly hidden: vessels show in only {reach:.0%} of the field"
 
 

@@ -14,6 +14,8 @@ from retseg.inference.loading import TFLITE_FILE, load, locate
 from retseg.inference.steps import SeparateCells
 from retseg.presets import PRESETS
 
+_OVERVIEW = {"kind", "clarity", "fault", "quality", "eye", "disc", "fovea"}
+
 
 def portable_names(given: Sequence[str]) -> tuple[str, ...]:
     """Names that mean the same in any working directory. Presets may be joined by commas."""
@@ -23,8 +25,8 @@ def portable_names(given: Sequence[str]) -> tuple[str, ...]:
 
 
 def hash_of(names: Sequence[str]) -> str:
-    """It covers the `vessels` preset too, which any model of arteries and veins may follow."""
-    return digest([_about(name)["sha256"] for name in (*names, "vessels")])
+    """It covers the presets that run unasked: `overview`, and `vessels` for any model of arteries and veins."""
+    return digest([_about(name)["sha256"] for name in (*names, "vessels", "overview")])
 
 
 class Models:
@@ -40,6 +42,10 @@ class Models:
         if len(kinds) > 1:
             raise RetsegError("some of the models are for fundus photos, and some are not")
         (self.fundus,) = kinds
+        # Every fundus photo is checked by an overview, but only one that was asked for gives columns.
+        self.overview = any({one.name for one in model.card.outputs} >= _OVERVIEW for model in self.segmenters)
+        if self.fundus and not self.overview:
+            self.segmenters.append(load("overview", threads=threads))
         self.cells: dict[str, CellLabels] = {
             name: step.labels for one in self.segmenters if (step := one.card.step(SeparateCells)) for name in one.names
         }

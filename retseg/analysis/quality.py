@@ -1,4 +1,4 @@
-"""What a fundus photo shows of its own quality, without any model."""
+"""A fundus photo's colours, and how much of its field is lit."""
 
 from dataclasses import dataclass
 
@@ -16,13 +16,8 @@ _RIM_PX = 12
 @dataclass(frozen=True)
 class Looks:
     lit: float  # the share of the field that is not black
-    brightness: float  # the median of the brightest channel, 0–255
-    glare: float  # the share that is nearly white
     colour: float  # the median of red less blue, as a share of the brightest channel
     redness: float  # likewise of red less green
-    detail: float  # the depth of the darkest thin lines, in grey levels
-    sharpness: float  # fine contrast over coarse
-    polarity: float  # the height of the brightest thin lines over that depth
 
 
 def looks_of(photo: Image.Image, field: Field) -> Looks:
@@ -32,18 +27,10 @@ def looks_of(photo: Image.Image, field: Field) -> Looks:
     some = np.flatnonzero(clear if clear.any() else ~clear)[::5]
     red, green, blue = (plane.ravel()[some].astype(np.float32) for plane in cv2.split(view))
     brightest = np.maximum(np.maximum(red, green), blue)
-    plane = view[..., 1].astype(np.float32)
-    finest, fine, coarse = (cv2.GaussianBlur(plane, (0, 0), sigma).ravel()[some] for sigma in (0.8, 1.6, 3.2))
-    dark, bright = np.percentile(finest - coarse, [2, 98])
     return Looks(
         lit=float(lit.sum() / max(1, inside.sum())),
-        brightness=float(np.median(brightest)),
-        glare=float((np.minimum(red, green) > 225).mean()),
         colour=float(np.median((red - blue) / (brightest + 1))),
         redness=float(np.median((red - green) / (brightest + 1))),
-        detail=float(-dark),
-        sharpness=float(np.percentile(np.abs(finest - fine), 97) / max(1e-3, np.percentile(np.abs(fine - coarse), 97))),
-        polarity=float(bright / max(1e-3, -dark)),
     )
 
 

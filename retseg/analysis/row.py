@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from retseg.analysis.models import Models
+from retseg.analysis.overview import overview_of
 from retseg.analysis.pixel_size import PixelSize
 from retseg.analysis.quality import visible_retina
 from retseg.anatomy import ARTERIES, DISC, VEINS, VESSEL_TABLE
@@ -40,6 +41,7 @@ def sheet_of(found: Findings, models: Models, size: PixelSize | None, withheld: 
         pixel_um=pixel_um,
         withheld=withheld,
         photo=np.asarray(found.photo.picture),
+        overview=overview_of(found) if models.overview else None,
     )
 
 
@@ -51,7 +53,9 @@ def row_of(sheet: Sheet, size: PixelSize | None, own: Sequence[str]) -> Row:
     return row | {"own_masks": " ".join(own) or "none"} | measures
 
 
-def _rounded(value: float) -> int | float | None:
+def _rounded(value: float | str) -> int | float | str | None:
+    if isinstance(value, str):
+        return value
     return None if math.isnan(value) else int(value) if float(value).is_integer() else float(f"{value:.6g}")
 
 
@@ -71,7 +75,9 @@ def _stands(sheet: Sheet, column: str) -> bool:
 
 def dictionary(models: Models, *, metric: bool) -> dict[str, Column]:
     """The columns in the table's order. Those in µm stand only if some photo has a pixel size."""
-    declared = _ABOUT_THE_ROW | columns(kinds_of(models.names, fundus=models.fundus, cells=models.cells))
+    declared = _ABOUT_THE_ROW | columns(
+        kinds_of(models.names, fundus=models.fundus, cells=models.cells, overview=models.overview)
+    )
     return {name: column for name, column in declared.items() if metric or not column.unit.metric}
 
 

@@ -88,7 +88,7 @@ def whole_frame_dice(exported: Segmenter, original: Segmenter, photos: Sequence[
         except RetsegError as error:  # The file is written by now, and one bad photo does not spoil it.
             say(f"Not comparing on {photo}: {error}")
             continue
-        for ours, theirs in zip(*(result.masks.values() for result in results), strict=True):
+        for ours, theirs in ([result.masks[name] for result in results] for name in original.names):
             shared, marked = shared + int((ours & theirs).sum()), marked + int(ours.sum() + theirs.sum())
     return 2 * shared / marked if marked else np.nan
 

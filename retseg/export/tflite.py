@@ -26,17 +26,28 @@ class Exported:
 
 
 def export_tflite(
-    model: keras.Model, card: Card, path: str | Path, *, int8: bool = False, photos: Sequence[PhotoSource] = ()
+    model: keras.Model,
+    card: Card,
+    path: str | Path,
+    *,
+    int8: bool = False,
+    float16: bool = False,
+    photos: Sequence[PhotoSource] = (),
 ) -> Exported:
-    """Write the model at the card's window size. `photos` calibrate int8, and the result is checked on them."""
+    """Write the model at the card's window size. `photos` calibrate int8, and the result is checked on them.
+
+    `float16` halves the stored weights, and still computes in float32.
+    """
     model = in_float32(model)
-    card = card.but(precision="int8" if int8 else "float32")
+    card = card.but(precision="int8" if int8 else "float16" if float16 else "float32")
     tiles = sample_tiles(photos, card, 2**18)
     with native_logs_muted(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Statistics for quantized inputs")  # The input is plain bytes.
         graphs = {"float32": _convert(model, card)}
         if int8:
             graphs["int8"] = _convert(model, card, sample_tiles(photos, card, 2**22))
+        elif float16:
+            graphs["float16"] = _convert(model, card, float16=True)
     runners = {name: LiteRunner(graph, card) for name, graph in graphs.items()}
     expected = keras_predict(model, card.task)(tiles)
     agreements = {name: compare(expected, runner(tiles), card) for name, runner in runners.items()}
@@ -45,11 +56,13 @@ def export_tflite(
     return Exported(agreements[card.precision], median_milliseconds(dict(runners), tiles[0]))
 
 
-def _convert(model: keras.Model, card: Card, calibration: np.ndarray | None = None) -> bytes:
+def _convert(model: keras.Model, card: Card, calibration: np.ndarray | None = None, *, float16: bool = False) -> bytes:
     signature = tf.TensorSpec((1, *card.window.size, 3), tf.uint8, name="photo")
     function = tf.function(serving(model, card.task), autograph=False).get_concrete_function(signature)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
     converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+    if float16:
+        converter.optimizations, converter.target_spec.supported_types = [tf.lite.Optimize.DEFAULT], [tf.float16]
     if calibration is None:
         return converter.convert()
     converter.optimizations = [tf.lite.Optimize.DEFAULT]

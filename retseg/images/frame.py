@@ -23,6 +23,7 @@ class Scaling(Settings):
 
     fundus: bool = True  # crop to the field of view and blacken its surround
     field_px: tuple[Side, Side] = (512, 1280)  # a field's diameter is brought into this range
+    longest_px: Side | None = None  # instead, the field's box at this length, so that one window holds it
     resize: tuple[Side, Side] | None = None  # instead, the whole image at this height and width
     zoom: float = pydantic.Field(1.0, gt=0, le=8)  # instead, for images that are not fundus photos
 
@@ -51,6 +52,8 @@ class Frame(Photo):
         picture, reduction, field = photo.picture, photo.reduction, photo.field
         if scaling.resize:
             return cls(picture, reduction, replace(field, box=(0, 0, *field.size)), scaling.resize[::-1])
+        if scaling.longest_px:
+            return cls(picture, reduction, field, _zoomed(field.box_size, scaling.longest_px / max(field.box_size)))
         zoom = float(np.clip(field.diameter, *scaling.field_px)) / field.diameter if scaling.fundus else scaling.zoom
         return cls(picture, reduction, field, _zoomed(field.box_size, zoom))
 

@@ -32,6 +32,14 @@ class Photo:
         field = field.scaled(reduction, size)
         return cls(_blackened(picture, hidden), reduction, field)
 
+    def hiding(self, boxes: tuple[Box, ...]) -> "Photo":
+        """Without these parts too, which are given at the photo's own size."""
+        if not boxes:
+            return self
+        field = replace(self.field, hidden=self.field.hidden + boxes)
+        reduced = field.scaled(1 / self.reduction, self.picture.size)
+        return Photo(_blackened(self.picture, reduced.hidden), self.reduction, field)
+
     def as_decoded(self) -> "Photo":
         """As if the reduced picture were the photo."""
         return Photo(self.picture, 1, self.field.scaled(1 / self.reduction, self.picture.size))

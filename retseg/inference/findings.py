@@ -65,8 +65,13 @@ class Findings:
 
         probabilities = Planes.made_by(lambda name: grown(self.probabilities[name]), self.probabilities)
         points = {name: at * photo.reduction for name, at in self.values.items() if isinstance(at, np.ndarray)}
+        later = self.field.scaled(photo.reduction, photo.field.size).hidden[len(photo.field.hidden) :]
         return Findings(
-            photo, grown_masks(self.masks), probabilities, self.values | points, grown_masks(self.overruled)
+            photo.hiding(later),
+            grown_masks(self.masks),
+            probabilities,
+            self.values | points,
+            grown_masks(self.overruled),
         )
 
     def __repr__(self) -> str:

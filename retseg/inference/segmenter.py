@@ -16,6 +16,7 @@ from retseg.images.reading import PhotoSource
 from retseg.inference.card import Card
 from retseg.inference.findings import Findings, Planes
 from retseg.inference.outputs import Mask
+from retseg.inference.steps import HideLettering
 from retseg.inference.steps.base import Draft
 from retseg.inference.tiling import Predict, predict_tiled
 
@@ -26,7 +27,8 @@ class Segmenter:
     def __init__(self, predict: Predict, card: Card, suppliers: Sequence["Segmenter"] = ()) -> None:
         """`suppliers` find the classes that the card's steps need, unless another model has."""
         self.predict, self.card, self.suppliers = predict, card, suppliers
-        self.names = foreground(card.classes, card.task)
+        used_up = [name for step in card.steps for name in step.uses_up]
+        self.names = tuple(name for name in foreground(card.classes, card.task) if name not in used_up)
 
     def __call__(self, source: PhotoSource) -> Findings:
         return find(source, [self])
@@ -40,7 +42,8 @@ class Segmenter:
         values = {one.name: one.read(draft.planes, frame) for one in self.card.outputs if not isinstance(one, Mask)}
         for step in self.card.steps:
             draft = step(draft, self, given)
-        return earlier | Findings(earlier.photo, Planes(draft.masks.items()), draft.probabilities, values)
+        photo = earlier.photo.hiding(draft.hidden)
+        return replace(earlier, photo=photo) | Findings(photo, Planes(draft.masks.items()), draft.probabilities, values)
 
     def predict_view(self, view: np.ndarray) -> dict[str, np.ndarray]:
         """From (h, w, 3) bytes at working scale to the card's planes of (h, w) probabilities."""
@@ -90,12 +93,18 @@ def find(source: PhotoSource, models: Sequence[Segmenter], own: Mapping[str, np.
     for name, mask in own.items():
         if mask.shape != (height, width):
             raise RetsegError(f"its {name} mask is {mask.shape[1]}x{len(mask)}, but its photo is {width}x{height}")
-        if photo.field.hidden:  # A mask from elsewhere may trace the lettering.
-            own[name] = mask = mask & replace(Field.whole(photo.field.size), hidden=photo.field.hidden).mask()
         given[name] = shrink_mask(mask * np.uint8(255), found.field.size) > 127 if huge else mask
-    for model in sorted(models, key=lambda model: len(model.suppliers)):
+    for model in sorted(models, key=lambda model: (not model.card.step(HideLettering), len(model.suppliers))):
         found = model.add_to(found)
         for name in set(model.names) & set(given):
-            found.overruled[name], found.masks[name] = found.masks[name], given[name]
+            found.overruled[name], found.masks[name] = found.masks[name], _unlettered(given[name], found.field)
     found = replace(found, masks=Planes({name: found.masks[name] for model in models for name in model.names}))
-    return found.enlarged(photo) | Findings(photo, Planes(own)) if huge else found
+    if not huge:
+        return found
+    found = found.enlarged(photo)
+    return found | Findings(photo, Planes({name: _unlettered(mask, found.field) for name, mask in own.items()}))
+
+
+def _unlettered(mask: np.ndarray, field: Field) -> np.ndarray:
+    """A mask from elsewhere may trace the lettering."""
+    return mask & replace(Field.whole(field.size), hidden=field.hidden).mask() if field.hidden else mask

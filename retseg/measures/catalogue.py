@@ -6,21 +6,39 @@ from math import prod
 
 import numpy as np
 
-from retseg.anatomy import ARTERIES, CUP, DISC, TREES, VEINS, VESSELS, structure
+from retseg.anatomy import ARTERIES, CUP, DISC, FRAME, TREES, VEINS, VESSELS, structure
 from retseg.measures.declared import AREA, DA, DD, FIELD, LENGTH, ZONE_B, ZONE_C, ZONES, Column, Measure, Unit
 from retseg.measures.fractal import fractal_dimension
 from retseg.measures.fundus import Part
+from retseg.measures.landmarks import Landmarks
 from retseg.measures.tortuosity import arc_over_chord, curvature_tortuosity, tortuosity_density
 
 _TREES = dict.fromkeys(TREES, (FIELD, *ZONES))
 _DISC, _CUP, _LESIONS, _LAYERS, _OUTLINES = ({kind: [FIELD]} for kind in (DISC, CUP, "lesion", "layer", "outlines"))
 _CELLS, _BOTH = _OUTLINES | {"dots": [FIELD]}, (ARTERIES, VEINS)
+_FRAME, _PLACE = {FRAME: [FIELD]}, [Unit("pixels of the photo as shown", "_px")]
 _FEW, _CUT = "there are too few {name} in {zone.name}", "no {name} lie wholly in the image"
 
 # Within a group, columns go by class and then by zone. A measure lacks a zone where it hardly agrees with observers'.
 # fmt: off
 MEASURES = [
     [
+        Measure("quality", lambda frame: frame.overview.quality, _FRAME, headline=_FRAME,
+                meaning="How likely graders are to accept the photo, from 0 to 1; higher is better"),
+        Measure("eye", Landmarks.eye, _FRAME, headline=_FRAME, meaning="left or right, if the photo is not mirrored"),
+        Measure("centred_on", Landmarks.centred_on, _FRAME,
+                meaning="What lies in the middle of the field: macula, disc or other"),
+        Measure("disc_x", lambda frame: frame.disc()[0], _FRAME, _PLACE,
+                meaning="The middle of the optic disc, from the photo's left edge"),
+        Measure("disc_y", lambda frame: frame.disc()[1], _FRAME, _PLACE,
+                meaning="The middle of the optic disc, from the photo's top edge"),
+        Measure("fovea_x", lambda frame: frame.fovea()[0], _FRAME, _PLACE,
+                meaning="The fovea, from the photo's left edge"),
+        Measure("fovea_y", lambda frame: frame.fovea()[1], _FRAME, _PLACE,
+                meaning="The fovea, from the photo's top edge"),
+        Measure("disc_fovea_distance", Landmarks.distance, _FRAME, [DD], needs=[DISC],
+                meaning="The distance from the middle of the optic disc to the fovea"),
+    ], [
         Measure("zone_{zone.letter}_visible", Part.visible_share, {DISC: ZONES}, meaning="The visible share of {zone}"),
     ], [
         Measure("{one}_density{suffix}", Part.density, _TREES, headline=[VESSELS],
@@ -94,12 +112,16 @@ MEASURES = [
 # fmt: on
 
 
-def kinds_of(names: Collection[str], *, fundus: bool, cells: Mapping[str, str] | None = None) -> dict[str, str]:
+def kinds_of(
+    names: Collection[str], *, fundus: bool, cells: Mapping[str, str] | None = None, overview: bool = False
+) -> dict[str, str]:
     """Each class's kind, in the columns' order. The three trees, the disc and the cup are each a kind of their own."""
     if not fundus:
         return {name: (cells or {}).get(name, "layer") for name in names}
     lesions = {name: "lesion" for name in names if structure(name).kind == "lesion"}
-    return {name: name for name in (*TREES, DISC, CUP) if name in names} | lesions
+    return (
+        ({FRAME: FRAME} if overview else {}) | {name: name for name in (*TREES, DISC, CUP) if name in names} | lesions
+    )
 
 
 def columns(kinds: Mapping[str, str]) -> dict[str, Column]:

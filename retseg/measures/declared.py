@@ -38,7 +38,7 @@ class Measure(NamedTuple):
     """`catalogue.columns` fills in the braces in its name and meaning."""
 
     name: str
-    function: Callable[[Any], float]  # of one class in one zone; lengths are in the unit of the pixel spacing
+    function: Callable[[Any], float | str]  # of one class in one zone; lengths are in the unit of the pixel spacing
     regions: Mapping[str, Sequence[Zone]]  # for each kind of class that has this measure
     units: Sequence[Unit] = (Unit(),)
     meaning: str = ""

@@ -3,16 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from functools import lru_cache, partial
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from retseg.anatomy import CELL_TABLES, DISC, PROFILES, structure
+from retseg.anatomy import CELL_TABLES, DISC, FRAME, PROFILES, structure
 from retseg.images.cells import CellLabels
 from retseg.measures.catalogue import columns, kinds_of
 from retseg.measures.centrelines import Spacing
 from retseg.measures.declared import DA, DD, PX, PX2, Masks, Unit, Unmeasurable, Zone, refuse
 from retseg.measures.fundus import Fundus, Part
+from retseg.measures.landmarks import Landmarks, Overview
 from retseg.measures.profiles import Green
 from retseg.measures.sections import Cells, Layer
 from retseg.measures.vessel_table import vessel_rows
@@ -23,7 +25,7 @@ class Sheet:
         self.columns, self.calibrated = columns(kinds), pixel_um is not None
         width, height = np.broadcast_to(1 if pixel_um is None else pixel_um, 2).tolist()
         self.spacing: Spacing = (width, height)
-        self.values: dict[str, float] = {}  # NaN where it is empty
+        self.values: dict[str, Any] = {}  # numbers, or words such as "left"; NaN where it is empty
         self.reasons: dict[str, str] = {}
         self.tables: dict[str, list[dict[str, object]]] = {}  # with a row for each cell, or each place on a layer
         self.vessels: list[dict[str, object]] = []  # those in zone B
@@ -38,7 +40,9 @@ class Sheet:
             part = part_of(subject, zone)
             try:
                 refuse(*(obstacles.get(needed, "") for needed in (*measure.needs, subject)))
-                value = measure.function(part)
+                if isinstance(value := measure.function(part), str):
+                    self.values[name] = value
+                    continue
                 refuse(
                     "the pixel size is not known" * (unit.metric and not self.calibrated),
                     "the pixels are not square" * (unit == PX and not math.isclose(*self.spacing, rel_tol=1e-3)),
@@ -74,6 +78,7 @@ def measure_fundus(
     pixel_um: float | Spacing | None = None,
     withheld: Mapping[str, str] | None = None,
     photo: np.ndarray | None = None,
+    overview: Overview | None = None,
 ) -> Sheet:
     """Measure (H, W) masks by class name: vessels, arteries, veins, disc and cup. Any other is counted as a lesion.
 
@@ -81,12 +86,13 @@ def measure_fundus(
     `pixel_um` is one number, or a pixel's width and height. `withheld` gives a reason not to trust a class.
     Widths are read from the RGB `photo`, which may be reduced by a whole factor. Without it they are the masks'.
     """
-    sheet = Sheet(kinds_of(masks, fundus=True), pixel_um)
+    sheet = Sheet(kinds_of(masks, fundus=True, overview=bool(overview)), pixel_um)
     field = np.ones(next(iter(masks.values())).shape, bool) if field is None else np.asarray(field, bool)
     green = None if photo is None else Green(np.ascontiguousarray(photo[..., 1]), round(len(field) / len(photo)))
     fundus = Fundus(masks, field, sheet.spacing, diameter_px, withheld or {}, green)
     sheet.sizes |= {DD: 2 * fundus.disc.radius, DA: fundus.disc.area}
-    sheet.fill(partial(Part, fundus), fundus.obstacles)
+    frame = overview and Landmarks(fundus, overview)
+    sheet.fill(lambda name, zone: frame if name == FRAME else Part(fundus, name, zone), fundus.obstacles)
     sheet.paths, sheet.vessels = fundus.paths(sheet.values), list(vessel_rows(fundus, sheet.values))
     return sheet
 

@@ -18,6 +18,7 @@ ARCHITECTURES = {
     "dual-attention": Architecture("dual_attention.dual_attention", "Shuffle Attention and ECA network"),
     "fpn": Architecture("fpn.fpn", "dilated residual FPN with squeeze-and-excitation"),
     "msag": Architecture("msag.msag", "HRNet-OCR with gated multi-scale attention"),
+    "overview": Architecture("overview.overview", "truncated MobileNetV2 for points, labels and scores"),
     "hrnet-ocr": Architecture("msag.hrnet_ocr", "baseline: HRNet-OCR"),
     "plain-fpn": Architecture("baselines.plain_fpn", "baseline: FPN on ResNet-50"),
     "unet": Architecture("baselines.unet", "baseline: U-Net on ResNet-50"),

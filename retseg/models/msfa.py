@@ -49,8 +49,8 @@ def msfa(
     return any_size("msfa", 32, network)
 
 
-def mobilenet_encoder(weights: str, alpha: float = 1.0) -> keras.Model:
-    """MobileNetV2's features at 1/2 to 1/32 size; frozen, unless its weights are random."""
+def mobilenet_encoder(weights: str, alpha: float = 1.0, taps: Sequence[str] = _TAPS) -> keras.Model:
+    """MobileNetV2's features, by default at 1/2 to 1/32 size; frozen, unless its weights are random."""
     trunk = keras.applications.MobileNetV2((None, None, 3), alpha, include_top=False, weights=None)
     for layer in trunk.layers:
         if isinstance(layer, layers.BatchNormalization):
@@ -58,7 +58,7 @@ def mobilenet_encoder(weights: str, alpha: float = 1.0) -> keras.Model:
     if weights != "random":
         # Keras pads a stride on the other side than timm does, which turned kernels make up for.
         load_imagenet(weights, MOBILENET_V2, timm_pairs(trunk), turn=True)
-    encoder = keras.Model(trunk.input, [trunk.get_layer(name).output for name in _TAPS], name="encoder")
+    encoder = keras.Model(trunk.input, [trunk.get_layer(name).output for name in taps], name="encoder")
     encoder.trainable = weights == "random"
     return encoder
 

@@ -7,6 +7,7 @@ PRESETS = {
     "artery-vein": "the same vessels, as arteries and veins",
     "disc": "the optic disc and its cup",
     "lesions": "microaneurysms, haemorrhages, hard and soft exudates",
+    "overview": "whether it is one fundus photo; its quality and side; the disc's and the fovea's place",
 }
 WEIGHTS_FILE = "model.weights.h5"
 

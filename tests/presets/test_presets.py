@@ -19,7 +19,7 @@ def test_each_is_small_credited_and_has_its_keras_weights(name):
     assert (preset_folder(name) / "model.tflite").stat().st_size < 3e6
     model, card = open_keras(name)
     assert card.credits and card.scores and card.trained_on
-    assert model.output_shape[-1] == len(card.classes)
+    assert model.output_shape[-1] == len(card.planes)
 
 
 def test_several_models_read_the_photo_once_and_give_what_each_would_alone(cli, eye, tmp_path, monkeypatch):

@@ -7,6 +7,9 @@ from pydantic import Field
 from retseg.inference.steps.close_up import CloseUp
 from retseg.inference.steps.drop_faint_parts import DropFaintParts
 from retseg.inference.steps.follow_vessels import FollowVessels
+from retseg.inference.steps.hide_lettering import HideLettering
 from retseg.inference.steps.separate_cells import SeparateCells
 
-AnyStep = Annotated[CloseUp | DropFaintParts | FollowVessels | SeparateCells, Field(discriminator="kind")]
+AnyStep = Annotated[
+    CloseUp | DropFaintParts | FollowVessels | HideLettering | SeparateCells, Field(discriminator="kind")
+]

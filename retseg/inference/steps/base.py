@@ -1,12 +1,13 @@
 """What every step is: settings on a card, and a function from one draft of a model's masks to the next."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from retseg._support.settings import Settings
+from retseg.images.field import Box
 from retseg.images.frame import Frame
 from retseg.inference.findings import Findings, Planes
 
@@ -21,13 +22,19 @@ class Draft:
     planes: Mapping[str, np.ndarray]  # the network's, at working scale
     probabilities: Planes  # These two are at the photo's size.
     masks: Planes
+    hidden: tuple[Box, ...] = ()  # more lettering
 
     def with_masks(self, make: Callable[[str], np.ndarray]) -> "Draft":
-        return Draft(self.frame, self.planes, self.probabilities, Planes.made_by(make, self.masks))
+        return replace(self, masks=Planes.made_by(make, self.masks))
 
 
 class Step(Settings):
     needs: ClassVar[dict[str, str]] = {}  # other models' classes, each with the preset that stands in
+
+    @property
+    def uses_up(self) -> tuple[str, ...]:
+        """The classes that serve this step alone, and get no mask."""
+        return ()
 
     def misfit(self, card: "Card") -> str:
         """Why this step cannot follow that network, if so."""

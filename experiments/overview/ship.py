@@ -1,0 +1,33 @@
+"""Make the `overview` preset of a finished run: python -m experiments.overview.ship DATA RUN"""
+
+import sys
+from pathlib import Path
+
+from experiments.overview.card import CARD
+from experiments.overview.labels import cases
+from experiments.overview.train import BATCH, LEFT_OUT, STEPS, VIEWS, stored
+from retseg._support.extras import start_tensorflow
+from retseg.inference.loading import TFLITE_FILE
+from retseg.presets import WEIGHTS_FILE, preset_folder
+
+
+def main(data: Path, run: Path) -> None:
+    start_tensorflow("shipping a preset")
+    from retseg.export.tflite import export_tflite
+    from retseg.training.saved import rebuild
+
+    train = stored(run / "train.pk", lambda: list(cases(data, "train")))
+    val = stored(run / "val.pk", lambda: list(cases(data, "val")))
+    card = CARD.but(
+        trained_on=sorted(case.fingerprint for case in train if case.source != LEFT_OUT),
+        validated_on=sorted(case.fingerprint for case in val),
+        training={"backend": "tensorflow", "device": "CPU (1 core)", "views": VIEWS, "steps": STEPS, "batch": BATCH},
+    )
+    model, folder = rebuild(card, run / WEIGHTS_FILE), preset_folder("overview")
+    folder.mkdir(exist_ok=True)
+    print(export_tflite(model, card, folder / TFLITE_FILE, float16=True, photos=[case.view for case in train[::20]]))
+    model.save_weights(folder / WEIGHTS_FILE)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
