@@ -18,7 +18,7 @@ from retseg._support.progress import say
 
 Task = TypeVar("Task", bound=tuple[Any, ...])
 
-_BYTES_PER_WORKER = 10**9
+_BYTES_PER_WORKER = 1.5e9  # enough for the largest JPEG that is read
 _FEW_PHOTOS = 64  # Threads start sooner. Processes share no interpreter lock, and one that crashes is replaced.
 _MOST_ON_WINDOWS = 60  # It cannot wait on more processes at once.
 _PATIENCE_S = 20
