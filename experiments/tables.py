@@ -20,7 +20,7 @@ _MARKED = re.compile(r"(<!-- scores: (\S+) (.*?) -->\n).*?(<!-- end -->)", re.DO
 _TITLES = {"dice": "Dice", "iou": "IoU", "miou": "mIoU", "mpa": "mPA", "cldice": "clDice", "auc": "AUC", "aupr": "AUPR"}
 _TITLES |= {"p": "p", "training_s": "Training (s)", "photo_s": "Per photo (s)", "icc": "ICC"}
 _TITLES |= {"count_error": "Count error", "icc_without_bias": "ICC without bias", "turned_90": "Turned 90°"}
-_TITLES |= {"turned_30": "Turned 30°"}
+_TITLES |= {"crae": "CRAE", "crve": "CRVE", "turned_30": "Turned 30°"}
 _TEXT = (
     "data",
     "class",
@@ -35,6 +35,9 @@ _TEXT = (
     "turned_30",
     "mirrored",
     "halved",
+    "calibre",
+    "crae",
+    "crve",
 )
 _LAYERS = ("NFL", "GCL+IPL", "INL", "OPL", "ONL", "ellipsoid_zone", "RPE")
 _VESSEL_SETS = ("DRIVE", "STARE", "CHASE_DB1", "HRF")
