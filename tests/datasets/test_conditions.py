@@ -52,7 +52,10 @@ def test_what_a_condition_hides_is_not_missed(tmp_path):
 
     data = retseg.read_dataset(write_sections(tmp_path / "data", size=96))
     card = Card(
-        classes=data.scheme.names, task="exclusive", scaling=Scaling(fundus=False), window=Window(size=(96, 96))
+        outputs=masks_of(data.scheme.names),
+        task="exclusive",
+        scaling=Scaling(fundus=False),
+        window=Window(size=(96, 96)),
     )
     rows = evaluate_degraded(Segmenter(by_brightness, card), data, data.val, tmp_path / "out", 0)
     scores = {row["condition"]: row["dice"] for row in rows}
