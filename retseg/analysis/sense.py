@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from retseg.analysis.checks import Doubt
-from retseg.anatomy import ARTERIES, CUP, DISC, VEINS, VESSELS
+from retseg.anatomy import ARTERIES, CUP, DISC, TREES, VEINS, VESSELS
 from retseg.images.field import Field
 from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
@@ -23,27 +23,20 @@ _AVRS = (0.3, 1.15)
 
 def doubts_about_anatomy(found: Findings, own: Collection[str]) -> Iterator[Doubt]:
     """The user answers for their `own` masks, but for a cup that lies outside its disc."""
+    if DISC not in found.masks and ARTERIES not in found.masks:  # Vessels alone leave nothing to check.
+        return
     field, size = found.field, found.field.box_size_at(_GRID_PX)
-    names = [name for name in (VESSELS, ARTERIES, VEINS, DISC, CUP) if name in found.masks]
+    names = [name for name in (*TREES, DISC, CUP) if name in found.masks]
     covers = {name: shrink_mask(found.masks[name][field.window] * np.uint8(255), size) / 255 for name in names}
     if DISC in covers and DISC not in own and field.ellipse:
         inside = field.clear_surround(np.ones(size[::-1], bool))
         if fault := _disc_fault(covers[DISC] > 0.5, covers.get(VESSELS) if VESSELS not in own else None, inside):
             yield Doubt(f"what was found as the optic disc {fault}", [DISC], "the disc is doubtful")
-    if (
-        field.hidden
-        and DISC in covers
-        and len(covers) > 1 + (CUP in covers)
-        and _hides_zone_b(covers[DISC] > 0.5, field)
-    ):
+    if field.hidden and DISC in covers and set(TREES) & set(covers) and _hides_zone_b(covers[DISC] > 0.5, field):
         yield Doubt("lettering hides a part of zone B", [DISC], "lettering hides vessels near the disc")
     if {DISC, CUP} <= set(covers) and (covers[CUP] * (covers[DISC] == 0)).sum() > 0.1 * covers[CUP].sum():
         yield Doubt("the cup lies partly outside the disc", [CUP], "the cup is not within the disc")
-    if (
-        {ARTERIES, VEINS} <= set(covers)
-        and not {VESSELS, ARTERIES, VEINS} & set(own)
-        and covers[VEINS].any() | covers[ARTERIES].any()
-    ):
+    if {ARTERIES, VEINS} <= set(covers) and not set(TREES) & set(own) and covers[VEINS].any() | covers[ARTERIES].any():
         share = covers[ARTERIES].sum() / (covers[ARTERIES] + covers[VEINS]).sum()
         if not _ARTERY_SHARES[0] <= share <= _ARTERY_SHARES[1]:
             yield _confused(f"{share:.0%} of the vessels were taken for arteries")
