@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import accumulate
 from random import Random
@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from retseg._support.errors import RetsegError
+from retseg._support.progress import Bar
 from retseg.datasets import Dataset
 from retseg.inference.card import Card
 from retseg.inference.segmenter import Segmenter
@@ -62,8 +63,8 @@ class Places:
         self.whole, self.frames, self.close_ups = (
             _Pool(data, ((one, None) for one in stored.get(kind, ()))) for kind in ("whole", "frames", "close")
         )
-        photos, level = stored["whole"], self.settings.mistaken_above
-        self.mistakes = _Pool(data, ((one, _false_spots(one, parent, level)) for one in photos if parent))
+        photos = stored["whole"]
+        self.mistakes = _Pool(data, _mistakes(photos, parent, self.settings.mistaken_above) if parent else ())
         shares = np.ma.array([one.shares for one in photos], mask=[one.unknown[: len(one.shares)] for one in photos])
         rare = np.flatnonzero(shares.mean(axis=0).filled(1) < self.settings.rare_below)
         self.rare = list(filter(None, (_Pool(data, ((one, one.spots[index]) for one in photos)) for index in rare)))
@@ -91,6 +92,13 @@ class Places:
         down, across = (rng.randint(-side // 3, side // 3) for side in self.settings.size)
         row, column = _any_of(spots, rng).tolist()
         return stored, (row + down, column + across)
+
+
+def _mistakes(photos: list[Stored], model: Segmenter, level: float) -> Iterator[tuple[Stored, np.ndarray]]:
+    with Bar("looking for mistakes", len(photos)) as bar:
+        for one in photos:
+            yield one, _false_spots(one, model, level)
+            bar.advance()
 
 
 def _false_spots(stored: Stored, model: Segmenter, level: float) -> np.ndarray:
