@@ -11,7 +11,7 @@ from ai_edge_litert.interpreter import Interpreter
 from litert_example import segment
 from PIL import Image
 
-SURE, CLEAR = 0.5, 0.55  # that it is a fundus; that it is clear enough to measure
+SURE, CLEAR = 0.5, 0.65  # that it is a fundus; that it is clear enough to measure
 LEAST_PEAK = 0.3  # of a point
 
 overview_path, model_path, video_path, out = sys.argv[1:]

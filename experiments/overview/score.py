@@ -15,7 +15,7 @@ from PIL import Image
 from scipy.stats import mannwhitneyu
 
 from experiments.overview.labels import cases
-from experiments.overview.sets import PUBLISHED, photos_of
+from experiments.overview.sets import LEFT_OUT, PUBLISHED, photos_of
 from experiments.overview.stamps import FONTS, INKS, OTHER_FONTS, slanted_stamp
 from experiments.overview.strangers import strangers
 from experiments.tables import ROOT
@@ -100,7 +100,7 @@ def main(data: Path, split: str) -> None:
             parts[name, figure].append(value)
     rows, scores = [], defaultdict[str, dict[str, float]](dict)
     for (name, figure), values in parts.items():
-        scores[f"{name}/{split}"][figure] = value = round(float(np.mean(values)), 4)
+        scores[f"{name}/{'left out' if name == LEFT_OUT else split}"][figure] = value = round(float(np.mean(values)), 4)
         rows.append({"data": name, "figure": figure, "photos": len(values), "value": value})
         print(*rows[-1].values(), sep=",")
     if split == "test":

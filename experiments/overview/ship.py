@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 from experiments.overview.card import CARD
+from experiments.overview.features import stored
 from experiments.overview.labels import cases
-from experiments.overview.train import BATCH, LEFT_OUT, STEPS, VIEWS, stored
+from experiments.overview.sets import LEFT_OUT
+from experiments.overview.train import BATCH, THAWED, TOP, VIEWS_PER_SEED
 from retseg._support.extras import start_tensorflow
 from retseg.inference.loading import TFLITE_FILE
 from retseg.presets import WEIGHTS_FILE, preset_folder
@@ -18,10 +20,11 @@ def main(data: Path, run: Path) -> None:
 
     train = stored(run / "train.pk", lambda: list(cases(data, "train")))
     val = stored(run / "val.pk", lambda: list(cases(data, "val")))
+    views, steps = VIEWS_PER_SEED * (len(TOP.seeds) + len(THAWED.seeds)), TOP.steps + THAWED.steps
     card = CARD.but(
         trained_on=sorted(case.fingerprint for case in train if case.source != LEFT_OUT),
         validated_on=sorted(case.fingerprint for case in val),
-        training={"backend": "tensorflow", "device": "CPU (1 core)", "views": VIEWS, "steps": STEPS, "batch": BATCH},
+        training={"backend": "tensorflow", "device": "CPU (1 core)", "views": views, "steps": steps, "batch": BATCH},
     )
     model, folder = rebuild(card, run / WEIGHTS_FILE), preset_folder("overview")
     folder.mkdir(exist_ok=True)

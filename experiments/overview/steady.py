@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from experiments.overview.card import CARD
-from experiments.overview.views import View
+from experiments.overview.features import Encoded, stacked
 
 _STIFFNESS, _SHARE = 0.03, 0.7
 _LIFT = 20  # keeps a linear unit clear of its ReLU
@@ -26,12 +26,12 @@ def _logistic(features: np.ndarray, true: np.ndarray) -> tuple[np.ndarray, float
     return weights[:-1] / deviation, weights[-1] - mean / deviation @ weights[:-1]
 
 
-def steady(top: Any, data: list[tuple[View, list[np.ndarray]]]) -> None:
+def steady(top: Any, data: Encoded) -> None:
     """Mix such a model into `quality` and `clarity`. It takes the place of the two hidden units that matter least."""
     import keras
 
     norm, hidden, head = map(top.get_layer, ("summary_norm", "summary", "head_numbers"))
-    some = [np.stack(same).astype(np.float32) for same in zip(*(features for _, features in data[:512]), strict=True)]
+    some = stacked([features for _, features in data[:512]])
     active = keras.Model(top.inputs, hidden.output)(some).numpy()[:, 0, 0]
     (kernel, bias), (head_kernel, head_bias) = hidden.get_weights(), head.get_weights()
     into, out = kernel[0, 0], head_kernel[0, 0]

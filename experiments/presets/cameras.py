@@ -76,6 +76,20 @@ def disc(model: Segmenter, data: Path) -> Iterator[Figure]:
     yield Figure(", ".join(_CUP_SETS), _SEEN, "cup Dice", overlaps)
     yield Figure(", ".join(_CUP_SETS), _SEEN, "error of the vertical cup-to-disc ratio", errors)
 
+    # HRF labels no cups, but it says which eyes have glaucoma.
+    tested = [sample.photo for sample in list_dataset(data / "HRF").test]
+    healthy, ill = (
+        [
+            _vertical_ratio(masks["cup"], masks["disc"])
+            for masks in (model(one).masks for one in tested if mark in one.name)
+        ]
+        for mark in ("_h.", "_g.")
+    )
+    yield Figure("HRF", _LEFT_OUT, "vertical cup-to-disc ratio in healthy eyes", healthy)
+    yield Figure("HRF", _LEFT_OUT, "the same in eyes with glaucoma", ill)
+    ordered = [one > other for one in ill for other in healthy]
+    yield Figure("HRF", _LEFT_OUT, "pairs of the two in which glaucoma has the higher ratio", ordered)
+
 
 def lesions(model: Segmenter, data: Path) -> Iterator[Figure]:
     touched, clear, marked = [], [], []

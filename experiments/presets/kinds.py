@@ -49,7 +49,7 @@ def main(root: str, run: str = "") -> None:
         for photo in unlabelled(data):
             write(data / "ranked-kinds", photo, ranked(model(photo)))
     else:
-        for photo in photos(data / "AVRDB", "train", "val"):
+        for photo in photos(data / "AVRDB", "train"):
             write(data / "AVRDB-kinds", photo, on_the_mask(indices(photo), model(photo).mask))
 
 

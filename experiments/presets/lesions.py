@@ -1,7 +1,10 @@
-"""Write DATA/HEI-MED-exudates and DATA/DeepDRiD-healthy: python -m experiments.presets.lesions DATA
+"""Label lesions for training: python -m experiments.presets.lesions DATA [KEEN_RUN WARY_RUN]
 
-HEI-MED's outlines are generous, so only the bright core of each counts as an exudate, and the rest is unknown.
-DeepDRiD's eyes without retinopathy get a black mask.
+Without runs it writes DATA/HEI-MED-exudates and DATA/DeepDRiD-healthy. HEI-MED's outlines are generous, so only the
+bright core of each counts as an exudate, and the rest is unknown. DeepDRiD's eyes without retinopathy get a black mask.
+
+With runs it writes DATA/red-lesions: model-labelled eyes of both sets that are known to have retinopathy. Without
+them, only IDRiD's camera would show red lesions, and a network could learn that other cameras show none.
 """
 
 import sys
@@ -12,11 +15,14 @@ import numpy as np
 
 from experiments.presets.sets import UNKNOWN, deepdrid, grown, indices, photos, spread, write
 from retseg.images.reading import read_photo
+from retseg.inference.loading import load
 
 EXUDATE, OTHER_BRIGHT = 1, 2
 _HARD_EXUDATE = 3  # the written index
 _LARGEST_DRUSEN_PX = 28  # Larger marks may ring a cotton wool spot, so their inside is unknown.
 _CORE = 0.4  # of the brightest exudate nearby
+_RED = ("microaneurysms", "haemorrhages")
+_KEEN_SHARE, _POSSIBLE = 0.6, 0.15
 
 
 def exudate_cores(green: np.ndarray, marked: np.ndarray) -> np.ndarray:
@@ -31,9 +37,27 @@ def exudate_cores(green: np.ndarray, marked: np.ndarray) -> np.ndarray:
     return label
 
 
-def main(root: str) -> None:
-    data = Path(root)
-    for photo in photos(data / "HEI-MED", "train", "val"):
+def red_lesions(keen: np.ndarray, wary: np.ndarray) -> np.ndarray:
+    """From two models' (2, h, w) probabilities. One misses little, and the other knows dust and the fovea."""
+    mixed = _KEEN_SHARE * keen + (1 - _KEEN_SHARE) * wary
+    doubtful = grown(mixed.max(axis=0) > _POSSIBLE, 3)
+    return np.where(mixed.sum(axis=0) > 0.5, 1 + mixed.argmax(axis=0), doubtful * UNKNOWN)
+
+
+def diseased(data: Path) -> list[Path]:
+    with_exudates = [photo for photo in photos(data / "HEI-MED", "train") if (indices(photo) == EXUDATE).any()]
+    graded = deepdrid(data, "train", lambda row: row["retinopathy"] in "23" and int(row["clarity"]) >= 8)
+    return [*with_exudates, *spread(graded, 45)]
+
+
+def main(root: str, *runs: str) -> None:
+    data, models = Path(root), [load(run).bare() for run in runs]
+    if models:
+        for photo in diseased(data):
+            found = (model(photo).probabilities for model in models)
+            write(data / "red-lesions", photo, red_lesions(*(np.stack([one[name] for name in _RED]) for one in found)))
+        return
+    for photo in photos(data / "HEI-MED", "train"):
         green = np.asarray(read_photo(photo).getchannel("G"))
         write(data / "HEI-MED-exudates", photo, exudate_cores(green, indices(photo)))
     for photo in spread(deepdrid(data, "train", lambda row: row["retinopathy"] == "0"), 80):

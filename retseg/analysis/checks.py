@@ -15,7 +15,7 @@ from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
 
 _SMALLEST_FIELD_PX = 200
-_LEAST_CLARITY, _DOUBTFUL_CLARITY = 0.55, 0.75
+_LEAST_CLARITY, _DOUBTFUL_CLARITY = 0.65, 0.85
 _AMPLE_VESSELS = 0.08  # of the field. They clear a doubtful photo, whose camera may merely be unfamiliar.
 _VESSEL_SHARE = (0.035, 0.3)  # of the field; observers mark about 0.06 to 0.18
 _TREE_PX = 256  # across the field
