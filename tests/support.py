@@ -34,7 +34,7 @@ QUICK_RUN = assignments(
 _TINY_RESNET = {"weights": "random", "width": 2, "depths": [1, 1, 2, 1]}
 TINY = {
     "light": {"widths": [4, 4]},
-    "msfa": {"weights": "random", "alpha": 0.1, "widths": [4, 4, 4, 4]},
+    "msfa": {"weights": "random", "alpha": 0.1, "widths": [4, 4, 4, 4], "normalised": True},
     "overview": {"weights": "random", "alpha": 0.1, "width": 10},
     "dual-attention": {},
     "msag": {"trunk": "tiny"},

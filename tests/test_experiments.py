@@ -6,7 +6,7 @@ from support import ROOT, TINY
 
 import retseg
 from retseg.models.architectures import ARCHITECTURES
-from retseg.training.building import loss_for, network
+from retseg.training.building import default_options, loss_for, network
 from retseg.training.experiment import read_experiment
 from retseg.training.pipeline import PatchSampler
 from retseg.training.run import optimiser_for
@@ -42,3 +42,24 @@ def test_a_step_of_each_experiment_at_a_reduced_size(path, dataset):
 
 def test_the_window_is_the_patch_unless_its_size_is_given():
     assert read_experiment("msfa", {"window": {"overlap": 0.5}}).window.size == (128, 128)
+
+
+@pytest.mark.parametrize("name", ["msfa", "dual-attention", "fpn"])
+def test_a_papers_recipe_builds_the_network_as_published(name):
+    published = default_options(name)
+    assert published | read_experiment(str(ROOT / f"experiments/paper-{name}.toml")).options == published
+
+
+@pytest.mark.parametrize("name", ["msfa", "fpn", "plain-fpn", "unet", "pspnet", "deeplabv3"])
+def test_a_default_run_thaws_its_encoder(name):
+    experiment = read_experiment(name)
+    assert round(experiment.frozen * len(experiment.epoch_ends)) < len(experiment.epoch_ends)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(("name", "option"), [("msfa", "normalised"), ("fpn", "bilinear_head")])
+def test_a_recipes_options_reach_a_users_file_but_not_a_stored_run(tmp_path, name, option, version):
+    (file := tmp_path / "experiment.toml").write_text(f'model = "{name}"')
+    assert read_experiment(str(file)).options == {option: True}
+    file.write_text(f'format_version = {version}\nmodel = "{name}"\n[options]')
+    assert read_experiment(str(file)).options == {}

@@ -48,20 +48,27 @@ class ConvNorm(Block):
 
 
 class MultiScaleAggregation(Block):
-    """1×1, 3×3, 5×5 and 7×7 convolutions with ReLU, side by side, each giving a quarter of the `filters`."""
+    """1×1, 3×3, 5×5 and 7×7 convolutions with ReLU, side by side, each giving a quarter of the `filters`.
 
-    def __init__(self, filters: int, **kwargs: Any) -> None:
+    `normalised` puts a batch norm before the ReLU. Without it the outputs grow as they learn, and many units die.
+    """
+
+    def __init__(self, filters: int, *, normalised: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if filters % 4:
             raise ValueError(f"filters must be a multiple of 4, found {filters}")
-        self.filters = filters
+        self.filters, self.normalised = filters, normalised
 
     def build(self, shape: Shape) -> None:
-        self.branches = [self.part(layers.Conv2D, self.filters // 4, size, activation="relu") for size in (1, 3, 5, 7)]
+        self.branches = [
+            self.part(layers.Conv2D, self.filters // 4, size, use_bias=not self.normalised) for size in (1, 3, 5, 7)
+        ]
+        self.norm = self.part(layers.BatchNormalization, momentum=NORM_MOMENTUM) if self.normalised else None
 
-    def call(self, x: Tensor) -> Tensor:
+    def call(self, x: Tensor, training: bool | None = None) -> Tensor:
         # With "same" padding, oneDNN takes fifty times as long over the gradient of a kernel larger than its input.
-        return ops.concatenate([branch(_with_margin(x, margin)) for margin, branch in enumerate(self.branches)], axis=3)
+        x = ops.concatenate([branch(_with_margin(x, margin)) for margin, branch in enumerate(self.branches)], axis=3)
+        return ops.relu(self.norm(x, training=training) if self.norm else x)
 
 
 def _with_margin(x: Tensor, margin: int) -> Tensor:

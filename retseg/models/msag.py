@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import keras
 from keras import layers
+from pydantic import Field
 
 from retseg._support.errors import unknown
 from retseg.layers import OCR, ConvNorm, DilatedResidualBlock, HRNetStage, ResizeLike, SpatialGate, Upsample
@@ -33,6 +34,7 @@ TRUNKS = {
     "w48": Trunk(64, 64, 4, 48, (1, 4, 3), 4, 512),
 }
 _SCALES = (0.25, 0.5, 1.0, 2.0)
+Head = Annotated[int, Field(ge=2)] | None  # channels of the OCR head, in place of the trunk's own
 
 
 def msag(
@@ -41,12 +43,13 @@ def msag(
     trunk: str = "w18-small-v1",
     scales: Sequence[float] = (0.5, 1.0),
     gate: bool = True,
+    head: Head = None,
     weights: str = "random",
 ) -> keras.Model:
     """The same weights serve any chain of `scales`. Without `gate`, the attention head sees ungated features."""
     if not scales or not set(scales) <= set(_SCALES):
         raise ValueError(f"scales must be among {_SCALES}, found {scales}")
-    shared = _one_scale(classes, trunk, weights, attention=True, gate=gate)
+    shared = _one_scale(classes, trunk, head, weights, attention=True, gate=gate)
 
     def network(photo: Tensor) -> Tensor:
         x = standardise(photo)
@@ -60,8 +63,8 @@ def msag(
     return any_size("msag", round(32 / min(1, *scales)), network)
 
 
-def hrnet_ocr(classes: int, *, trunk: str = "w18-small-v1", weights: str = "random") -> keras.Model:
-    shared = _one_scale(classes, trunk, weights, attention=False, gate=False)
+def hrnet_ocr(classes: int, *, trunk: str = "w18-small-v1", head: Head = None, weights: str = "random") -> keras.Model:
+    shared = _one_scale(classes, trunk, head, weights, attention=False, gate=False)
     return any_size("hrnet_ocr", 32, lambda photo: ResizeLike()(shared(standardise(photo)), photo))
 
 
@@ -105,11 +108,11 @@ def _timm_pairs(stage: HRNetStage, number: int) -> Iterator[Pair]:
                 yield in_sequence(part, f"{module}.fuse_layers.{target}.{source}" + f".{n}" * (source < target))
 
 
-def _one_scale(classes: int, trunk: str, weights: str, *, attention: bool, gate: bool) -> keras.Model:
+def _one_scale(classes: int, trunk: str, head: int | None, weights: str, *, attention: bool, gate: bool) -> keras.Model:
     """Logits at a quarter of the input's size, and with `attention` how far to trust them over a larger scale's."""
     if trunk not in TRUNKS:
         raise unknown("trunk", trunk, TRUNKS)
-    photo, width = keras.Input((None, None, 3)), TRUNKS[trunk].head
+    photo, width = keras.Input((None, None, 3)), head or TRUNKS[trunk].head
     third, (finest, *coarser) = hrnet(photo, TRUNKS[trunk], weights)
     joined = layers.Concatenate()([finest, *(ResizeLike()(branch, finest) for branch in coarser)])
     features = ConvNorm(width, 1)(joined)

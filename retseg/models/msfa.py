@@ -26,10 +26,14 @@ def msfa(
     weights: str = "imagenet",
     aggregation: bool = True,
     attention: bool = True,
+    normalised: bool = False,
     widths: Sequence[int] = (128, 64, 32, 16),
     alpha: float = 1.0,
 ) -> keras.Model:
-    """Without `attention`, a skip is concatenated and not added; without `aggregation` too, this is a plain U-Net."""
+    """Without `attention`, a skip is concatenated and not added; without `aggregation` too, this is a plain U-Net.
+
+    `normalised` adds batch norm to the aggregation, which the paper lacks.
+    """
     if attention and not aggregation:
         raise ValueError("attention needs aggregation, which gives the skips the width of the residual sum")
     encoder = mobilenet_encoder(weights, alpha)
@@ -37,12 +41,12 @@ def msfa(
     def network(photo: Tensor) -> Tensor:
         *skips, x = encoder(standardise(photo))
         if aggregation:
-            x = MultiScaleAggregation(2 * widths[0])(x)
+            x = MultiScaleAggregation(2 * widths[0], normalised=normalised)(x)
         for width, skip in zip(widths, reversed(skips), strict=True):
             x = layers.Conv2DTranspose(width, 3, strides=2, padding="same", use_bias=False)(x)
             x = layers.ReLU()(layers.BatchNormalization(momentum=NORM_MOMENTUM)(x))
             if aggregation:
-                skip = MultiScaleAggregation(width)(skip)
+                skip = MultiScaleAggregation(width, normalised=normalised)(skip)
             x = ChannelAttention(8)(x) + skip if attention else layers.Concatenate()([x, skip])
         return layers.Conv2DTranspose(classes, 3, 2, padding="same", bias_initializer=head_bias(), name=HEAD)(x)
 

@@ -125,6 +125,8 @@ def read_experiment(
     if given.model != CUSTOM:
         architecture(given.model)
     recipe = read_toml(Path(__file__).with_name("recipes.toml"))[given.model] | {"model": given.model}
+    if given.start_from or "format_version" in own:  # A parent, or a run's own file, has settled the network.
+        recipe.pop("options", None)
     inherited = _fine_tuning(given.start_from, Experiment.parse(recipe, given.model)) if given.start_from else {}
     if given.card.outputs and (size := given.scaling.resize):  # They speak of the whole frame.
         inherited = overlaid(inherited, {"patches": {"size": size}, "window": {"size": size}})

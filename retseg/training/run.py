@@ -160,6 +160,8 @@ def _fit(
             if epoch in (done, thaw):
                 if frozen:
                     frozen.trainable = epoch >= thaw
+                    if experiment.frozen_norms:
+                        freeze_norms(frozen)
                 phase_start = thaw if epoch >= thaw else 0
                 with device.strategy.scope():
                     optimiser = own.new_optimiser() or optimiser_for(experiment, starts[phase_start])

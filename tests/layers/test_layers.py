@@ -92,6 +92,16 @@ def test_multi_scale_aggregation():
     assert [branch.kernel_size[0] for branch in layer.branches] == [1, 3, 5, 7]
 
 
+def test_normalised_aggregation_keeps_its_size_and_its_units_when_the_kernels_drift():
+    x, layer = relu(features()), layers.MultiScaleAggregation(8, normalised=True)
+    layer(x)
+    for branch in layer.branches:
+        branch.kernel.assign(10 * branch.kernel - 3)
+    found = np.asarray(layer(x, training=True))
+    assert np.sqrt(np.mean(found**2)) == pytest.approx(0.7, abs=0.1)
+    assert found.max(axis=(0, 1, 2)).min() > 0
+
+
 def test_eca_residual_block():
     x, layer = features(channels=8), layers.ECAResidualBlock()
     found = applied(layer, x)

@@ -66,6 +66,12 @@ def test_fpns_dilations(dilation, rates):
     assert [layer.dilation for layer in encoder.layers if isinstance(layer, layers.DilatedResidualBlock)] == rates
 
 
+def test_a_narrower_head_leaves_the_trunk_as_it_is():
+    own, narrow = (retseg.build("hrnet-ocr", trunk="tiny", head=head).get_layer("one_scale") for head in (None, 4))
+    assert [model.get_layer("head").kernel.shape[2] for model in (own, narrow)] == [8, 4]
+    assert own.layers[1].count_params() == narrow.layers[1].count_params() > 0
+
+
 def test_msag_fuses_any_chain_of_scales_by_equation_3(tmp_path):
     def up(x, side):
         return np.asarray(keras.ops.image.resize(x, (side, side)))

@@ -21,7 +21,7 @@ def test_the_parents_steps_thresholds_and_terms_are_kept(data):
     parent = retseg.load("lesions").card.but(thresholds={"haemorrhages": 0.3, "hard_exudates": 0.6})
     steps = read_experiment(None, {"start_from": "lesions"}).card.steps
     card = retseg.card_for(retseg.read_dataset(data), parent=parent, steps=steps)
-    assert card.steps == parent.steps == (DropFaintParts(least_peak=0.92, per="class"),)
+    assert card.steps == parent.steps == (DropFaintParts(least_peak=0.973, per="class"),)
     assert card.thresholds == {"haemorrhages": 0.3}
     assert card.terms == parent.terms
     assert "research only" in card.terms
@@ -42,3 +42,9 @@ def test_version_1_settings_change_what_is_inherited():
     assert experiment.augment.haloes.chance == earlier["haloes"]["chance"] > 0
     magnified = retseg.load("vessels").card.training["augment"]["magnify"]["chance"]
     assert read_experiment(None, {"start_from": "vessels"}).augment.magnify.chance == magnified > 0
+
+
+def test_a_parent_from_before_an_option_is_tuned_without_it(monkeypatch):
+    parent = retseg.load("vessels").card.but(architecture="msfa", options={"attention": False})
+    monkeypatch.setattr("retseg.training.experiment.read_card", lambda name: parent)
+    assert read_experiment("msfa", {"start_from": "older"}).options == {"attention": False}

@@ -163,6 +163,11 @@ def test_the_encoder_is_frozen_and_then_thaws(cli, monkeypatch):
     assert np.array_equal(stems[0], open_keras("first")[0].get_layer("encoder").get_weights()[0])
     assert not np.array_equal(stems[0], stems[1])
 
+    assert cli(*command, "--from", "first", "--steps", 2, "--set", "frozen_norms=true", "--out", "third").status == 0
+    before, after = (open_keras(run)[0].get_layer("encoder").weights for run in ("first", "third"))
+    moved = {new.name for old, new in zip(before, after, strict=True) if not np.array_equal(old.numpy(), new.numpy())}
+    assert moved == {"kernel", "gamma", "beta"}
+
 
 def test_cross_validation_scores_each_photo_once_by_a_model_that_never_saw_it(cli, generated):
     assert cli("train", "light", "--data", generated, "--out", "cv", "--folds", 2, *ONE_STEP).status == 0
