@@ -20,7 +20,7 @@ _MARKED = re.compile(r"(<!-- scores: (\S+) (.*?) -->\n).*?(<!-- end -->)", re.DO
 _TITLES = {"dice": "Dice", "iou": "IoU", "miou": "mIoU", "mpa": "mPA", "cldice": "clDice", "auc": "AUC", "aupr": "AUPR"}
 _TITLES |= {"p": "p", "training_s": "Training (s)", "photo_s": "Per photo (s)", "icc": "ICC"}
 _TITLES |= {"count_error": "Count error", "icc_without_bias": "ICC without bias", "turned_90": "Turned 90°"}
-_TITLES |= {"crae": "CRAE", "crve": "CRVE", "turned_30": "Turned 30°"}
+_TITLES |= {"crae": "CRAE", "crve": "CRVE", "turned_30": "Turned 30°", "seed_sd": "SD between seeds"}
 _TEXT = (
     "data",
     "class",
@@ -80,15 +80,22 @@ TABLES = {
     "layers": [Comparison(("layers",), "miou", classes=_LAYERS)],
     "cells": [Comparison((f"cells-{name}",), "count_error") for name in ("rgc", "monuseg")],
     "msfa": [Comparison(("msfa-DRIVE",))],
-    "msfa-ablation": [Comparison(("msfa-plain", "msfa-aggregation", "msfa-full", "msfa-256"))],
-    "dual-attention": [
-        Comparison((f"frangi-{name}", f"dual-attention-{name}"), region=region)
+    "msfa-ablation": [Comparison(("msfa-plain", "msfa-aggregation", "msfa-full"))],
+    "msfa-256": [Comparison(("msfa-256",))],
+    **{
+        f"dual-attention-{name}": [
+            Comparison((f"frangi-{name}", f"dual-attention-{name}"), region=region) for region in ("field", "image")
+        ]
         for name in ("drive", "stare")
-        for region in ("field", "image")
-    ],
-    "fpn-oct": [Comparison(("fpn-oct", "plain-fpn-oct", "unet-oct"), "miou", classes=_LAYERS)],
+    },
+    "dual-attention-ablation": [Comparison(("dual-attention-full", "no-shuffle-attention", "no-eca", "no-residual"))],
+    "fpn-oct": [Comparison(("fpn-oct", "fpn-neither", "plain-fpn-oct", "unet-oct"), "miou", classes=_LAYERS)],
+    "fpn-oct-long": [Comparison((run,), "miou", classes=_LAYERS) for run in ("fpn-oct-long", "fpn-oct-finish")],
     "fpn-monuseg": [Comparison(("fpn-monuseg",))],
-    "msag-idrid": [Comparison(("hrnet-ocr-idrid", "msag-one-scale", "msag-idrid", "msag-three-scales"), "aupr")],
+    "msag-idrid": [Comparison(("msag-finish", "msag-three-scales", "msag-idrid"), "aupr")],
+    "msag-small": [
+        Comparison(("hrnet-ocr-small", "msag-small-one-scale", "msag-small", "msag-small-three-scales"), "aupr")
+    ],
 }
 
 
@@ -142,6 +149,7 @@ def _cell(row: dict[str, str], column: str) -> str:
     if column == "value" and row["low"]:
         return f"{float(text):.3f} ({float(row['low']):.3f}–{float(row['high']):.3f})"
     forms = {"icc": ".2f", "icc_without_bias": ".2f", "p": ".2g", "difference": "+.3f", "photo_s": ".1f"}
+    forms |= {"seed_sd": ".4f"}
     return format(
         float(text), ",.0f" if column in ("photos", "steps", "weights", "training_s") else forms.get(column, ".3f")
     )

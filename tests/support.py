@@ -37,8 +37,8 @@ TINY = {
     "msfa": {"weights": "random", "alpha": 0.1, "widths": [4, 4, 4, 4], "normalised": True},
     "overview": {"weights": "random", "alpha": 0.1, "width": 10},
     "dual-attention": {},
-    "msag": {"trunk": "tiny"},
-    "hrnet-ocr": {"trunk": "tiny"},
+    "msag": {"trunk": "tiny", "weights": "random"},
+    "hrnet-ocr": {"trunk": "tiny", "weights": "random"},
 } | dict.fromkeys(("fpn", "plain-fpn", "unet", "pspnet", "deeplabv3"), _TINY_RESNET)
 
 
