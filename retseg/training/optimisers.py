@@ -38,12 +38,21 @@ def orthogonalise(matrix: Tensor) -> Tensor:
         return ops.transpose(orthogonalise(ops.transpose(matrix)))
     matrix = matrix / (ops.sqrt(ops.sum(matrix * matrix)) + 1e-12)
     identity = ops.eye(matrix.shape[1])
-    # The ridge keeps rounding from making an eigenvalue negative, which the iteration would blow up.
-    gram, factor = ops.matmul(ops.transpose(matrix), matrix) + 1e-6 * identity, identity
-    for _ in range(5):
-        step = 3.4445 * identity - 4.775 * gram + 2.0315 * ops.matmul(gram, gram)
-        gram, factor = ops.matmul(ops.matmul(step, gram), step), ops.matmul(factor, step)
-    return ops.matmul(matrix, factor)
+    # Rounding can make an eigenvalue negative, and each step blows that up twelvefold. A GPU multiplies with
+    # 10 bits (TensorFloat-32), so the Gram matrix is formed afresh on the way.
+    for steps in (3, 2):
+        gram = ops.matmul(ops.transpose(matrix), matrix)
+        factor = step = _newton_schulz(gram, identity)
+        for _ in range(steps - 1):
+            gram = ops.matmul(ops.matmul(step, gram), step)
+            step = _newton_schulz(gram, identity)
+            factor = ops.matmul(factor, step)
+        matrix = ops.matmul(matrix, factor)
+    return matrix
+
+
+def _newton_schulz(gram: Tensor, identity: Tensor) -> Tensor:
+    return 3.4445 * identity - 4.775 * gram + 2.0315 * ops.matmul(gram, gram)
 
 
 @serializable

@@ -49,6 +49,18 @@ def test_orthogonalising_evens_out_the_singular_values(shape):
     np.testing.assert_allclose(u.T @ result @ v.T, np.eye(8), atol=0.35)
 
 
+@pytest.mark.parametrize("rank", [1, 2, 4])
+@pytest.mark.parametrize("width", [8, 16, 64])
+def test_orthogonalising_holds_where_products_have_ten_bits_as_on_a_gpu(monkeypatch, width, rank):
+    def rounded(matrix):
+        return ((np.ascontiguousarray(matrix, "float32").view("uint32") + 0x1000) & 0xFFFFE000).view("float32")
+
+    monkeypatch.setattr(keras.ops, "matmul", lambda left, right: keras.ops.array(rounded(left) @ rounded(right)))
+    rng = np.random.default_rng(rank)
+    gradient = rng.normal(size=(9 * width, rank)) @ rng.normal(size=(rank, width))
+    assert 0.6 < np.linalg.norm(orthogonalise(keras.ops.array(gradient, "float32")), 2) < 1.3
+
+
 def test_a_muon_step_is_about_as_long_as_a_fifth_of_the_rate():
     kernel = keras.Variable(np.zeros((3, 3, 8, 8), "float32"))
     gradient = RNG.normal(0, 100, kernel.shape).astype("float32")
