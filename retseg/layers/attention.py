@@ -75,9 +75,12 @@ class ShuffleAttention(Block):
 
     def call(self, x: Tensor) -> Tensor:
         # Both gates are σ(slope · (x − mean) + offset), so one pass serves all channels without splitting them.
-        mean, none = _pooled(x), ops.zeros_like(self.channel_weight)
+        mean, none = _pooled(x), ops.zeros(self.channel_weight.shape, x.dtype)
         centred = x - mean
-        slope = self._per_channel(none, self.spatial_weight) * ops.rsqrt(_pooled(centred * centred) + 1e-5)
+        # In float16, the root's gradient overflows on a flat channel.
+        wide = ops.cast(centred, "float32")
+        gain = ops.cast(ops.rsqrt(_pooled(wide * wide) + 1e-5), x.dtype)
+        slope = self._per_channel(none, self.spatial_weight) * gain
         offset = self._per_channel(self.channel_weight, none) * mean
         gated = x * ops.sigmoid(slope * centred + (offset + self._per_channel(self.channel_bias, self.spatial_bias)))
         _, height, width, channels = ops.shape(x)

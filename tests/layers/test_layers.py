@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from scipy import ndimage
 from scipy.special import expit, softmax
 
@@ -84,6 +85,17 @@ def test_shuffle_attention():
         normalised = (second - mean(second)) / np.sqrt(second.var(axis=(1, 2), keepdims=True) + 1e-5)
         parts += [first * expit(w1 * mean(first) + b1), second * expit(w2 * normalised + b2)]
     assert_close(found, np.concatenate(parts, axis=3)[..., np.arange(32).reshape(2, 16).T.ravel()])
+
+
+def test_shuffle_attention_learns_in_float16_from_a_flat_channel():
+    layer = layers.ShuffleAttention(dtype="mixed_float16")
+    x = keras.ops.convert_to_tensor(np.random.default_rng(0).random((2, 8, 8, 16), "float32") * (np.arange(16) > 7))
+    layer(x)
+    layer.spatial_weight.assign(keras.ops.ones(layer.spatial_weight.shape))
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        output = layer(x)
+    assert np.isfinite(tape.gradient(output, x)).all()
 
 
 def test_multi_scale_aggregation():
