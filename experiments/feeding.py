@@ -15,7 +15,7 @@ from retseg._support.extras import start_tensorflow
 from retseg.datasets import Dataset, Scheme, read_dataset
 from retseg.datasets.generated import generate_fundus
 
-_RECIPES = sorted(Path(__file__).parent.glob("paper-*.toml"))
+RECIPES = sorted(Path(__file__).parent.glob("paper-*.toml"))
 # Each recipe's own set, by the size of its photos and by its classes.
 _SETS: dict[str, tuple[tuple[int, int], int, dict[str, Any]]] = {
     "DRIVE": ((565, 584), 1, {"fundus": True}),
@@ -62,7 +62,7 @@ def main() -> None:
     from retseg.training.pipeline import PatchSampler
 
     cores = sorted(os.sched_getaffinity(0))[:2]
-    for recipe in _RECIPES:
+    for recipe in RECIPES:
         experiment = read_experiment(str(recipe))
         with tempfile.TemporaryDirectory() as scratch:
             data = stand_in(Path(experiment.data[0].path).name, Path(scratch))

@@ -8,8 +8,8 @@ import retseg
 from retseg.models.architectures import ARCHITECTURES
 from retseg.training.building import default_options, loss_for, network
 from retseg.training.experiment import read_experiment
+from retseg.training.optimisers import optimiser_for
 from retseg.training.pipeline import PatchSampler
-from retseg.training.run import optimiser_for
 
 FILES = sorted(ROOT.glob("experiments/*.toml"))
 

@@ -28,7 +28,7 @@ def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror
         for (top, down), (left, across) in product(rows, columns)
     ]
     total: np.ndarray = np.zeros(0)
-    batch = max(2, _BATCH_PIXELS // (tall * wide))
+    batch = tiles_per_call(window)
     for some in (tiles[first : first + batch] for first in range(0, len(tiles), batch)):
         predicted = predict(np.stack([image[tile] for tile, _, _ in some]))
         if not total.size:
@@ -38,6 +38,10 @@ def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror
             for sums, plane in zip(total, np.moveaxis(probabilities, 2, 0), strict=True):
                 cv2.accumulateProduct(np.ascontiguousarray(plane, np.float32), weights, sums[tile])
     return np.moveaxis(total[:, :height, :width], 0, 2)
+
+
+def tiles_per_call(window: Window) -> int:
+    return max(2, _BATCH_PIXELS // math.prod(window.size))
 
 
 def _placed(length: int, side: int, overlap: float) -> list[tuple[int, np.ndarray]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from keras import ops
+from keras import KerasTensor, ops
 
 from retseg.layers.base import Block, Shape, Tensor
 from retseg.layers.convolution import ConvNorm
@@ -53,6 +53,9 @@ class HRNetStage(Block):
             for _ in range(self.modules)
         ]
         self.fusions = [self.part(HRNetFusion) for _ in range(self.modules)]
+        # The parts are built on known sizes, as JAX cannot tell that unknown ones will halve evenly.
+        sides = [64 >> index for index in range(len(shapes))]
+        self.call([KerasTensor((1, side, side, shape[3])) for side, shape in zip(sides, shapes, strict=True)])
 
     def call(self, branches: Sequence[Tensor], training: bool | None = None) -> list[Tensor]:
         first = self.narrow(branches[0], training=training) if self.narrow else branches[0]
@@ -62,6 +65,11 @@ class HRNetStage(Block):
                 branches = [block(x, training=training) for block, x in zip(row, branches, strict=True)]
             branches = fusion(branches, training=training)
         return list(branches)
+
+    def compute_output_shape(self, shapes: Sequence[Shape]) -> list[Shape]:
+        batch, height, width, _ = shapes[-1]
+        added = (batch, height and (height + 1) // 2, width and (width + 1) // 2, self.width * 2 ** len(shapes))
+        return [(*shapes[0][:3], self.width), *shapes[1:], added]
 
 
 class OCR(Block):

@@ -10,7 +10,7 @@ from retseg.inference.card import TERMS, Card, masks_of
 from retseg.inference.loading import load
 from retseg.inference.outputs import Point
 from retseg.inference.steps import SeparateCells
-from retseg.training.experiment import Patches
+from retseg.training.experiment import Experiment, Patches
 from retseg.training.values import Valued
 
 
@@ -55,3 +55,21 @@ def card_for(
             scheme.cells
         )
     return card.but(steps=steps)
+
+
+def card_of_run(
+    experiment: Experiment,
+    data: Dataset,
+    defaults: dict[str, Any],
+    parent: Card | None = None,
+    borrowed: Sequence[Card] = (),
+) -> Card:
+    """It spells out the options' `defaults`, so that a later change of one cannot change this model."""
+    fields: dict[str, Any] = {
+        "architecture": experiment.model,
+        "options": {key: value for key, value in (defaults | experiment.options).items() if key != "weights"},
+        "flips_up_to_px": experiment.flips_up_to_px,
+    }
+    fields |= dict(experiment.card) | ({"window": experiment.window} if experiment.window else {})
+    scaling = experiment.scaling.but(fundus=experiment.scaling.fundus and bool(data.scheme.fundus))
+    return card_for(data, size=experiment.patches.size, parent=parent, borrowed=borrowed, scaling=scaling, **fields)

@@ -6,6 +6,7 @@ import keras
 from keras import ops
 
 from retseg.layers.base import Tensor, serializable
+from retseg.training.experiment import Experiment
 
 
 @serializable
@@ -77,3 +78,13 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
 
     def get_config(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("peak", "steps", "start", "decay", "decay_steps")}
+
+
+def optimiser_for(experiment: Experiment, start: int) -> keras.optimizers.Optimizer:
+    settings = experiment.optimiser
+    decay_steps = max(1, settings.decay_epochs * experiment.steps // experiment.epochs)
+    schedule = Schedule(settings.learning_rate, experiment.steps, start, settings.decay, decay_steps)
+    kind = ConvMuon if settings.name == "muon" else keras.optimizers.Adam
+    optimiser = kind(schedule, weight_decay=settings.weight_decay or None)
+    optimiser.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    return optimiser

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import keras
 
@@ -16,11 +15,11 @@ from retseg.inference.loading import load, read_card
 from retseg.inference.outputs import Label, Score
 from retseg.training.building import default_options, loss_for, network
 from retseg.training.callbacks import Checkpoint, History, Progress, WholeRun, best_epoch
-from retseg.training.cards import card_for
+from retseg.training.cards import card_of_run
 from retseg.training.device import Device, precision
 from retseg.training.experiment import Experiment
 from retseg.training.folder import RunFolder
-from retseg.training.optimisers import ConvMuon, Schedule
+from retseg.training.optimisers import optimiser_for
 from retseg.training.own import Own
 from retseg.training.pipeline import PatchSampler
 from retseg.training.saved import attach_card, copy_weights, open_keras, rebuild
@@ -100,18 +99,8 @@ def _finish(experiment: Experiment, data: Dataset, folder: RunFolder, card: Card
 def _starting_point(experiment: Experiment, data: Dataset, own: Own) -> tuple[keras.Model, Card]:
     earlier, parent = open_keras(experiment.start_from) if experiment.start_from else (None, None)
     options = experiment.options | ({"weights": "random"} if parent else {})
-    # The card spells out every option, so that a later change of a default cannot change this model.
-    defaults = default_options(experiment.model) if own.model is None else {}
-    spelled = {key: value for key, value in (defaults | options).items() if key != "weights"}
-    fields: dict[str, Any] = {
-        "architecture": experiment.model,
-        "options": spelled,
-        "flips_up_to_px": experiment.flips_up_to_px,
-    }
-    fields |= dict(experiment.card) | ({"window": experiment.window} if experiment.window else {})
-    scaling = experiment.scaling.but(fundus=experiment.scaling.fundus and bool(data.scheme.fundus))
-    card = card_for(
-        data, size=experiment.patches.size, parent=parent, borrowed=own.borrowed(), scaling=scaling, **fields
+    card = card_of_run(
+        experiment, data, default_options(experiment.model) if own.model is None else {}, parent, own.borrowed()
     )
     if own.model is None:
         model = network(experiment.model, len(card.planes), options)
@@ -188,13 +177,3 @@ def _fit(
 
 def _encoder(model: keras.Model) -> keras.Model | None:
     return next((layer for layer in model.layers if layer.name == "encoder"), None)
-
-
-def optimiser_for(experiment: Experiment, start: int) -> keras.optimizers.Optimizer:
-    settings = experiment.optimiser
-    decay_steps = max(1, settings.decay_epochs * experiment.steps // experiment.epochs)
-    schedule = Schedule(settings.learning_rate, experiment.steps, start, settings.decay, decay_steps)
-    kind = ConvMuon if settings.name == "muon" else keras.optimizers.Adam
-    optimiser = kind(schedule, weight_decay=settings.weight_decay or None)
-    optimiser.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
-    return optimiser

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import keras
 import numpy as np
-import tensorflow as tf
 from keras import ops
 
 from retseg.inference.card import Card
@@ -23,6 +22,16 @@ class Batch(NamedTuple):
     # (B, ·): the patch's `Finish.numbers`; whether it keeps its surround; a seed; whether each of the N is known;
     # and the level of each further plane.
     notes: Tensor
+
+
+class _FixedSeed(keras.random.SeedGenerator):
+    """Keras's own takes no seed from a tensor, and keeps a state that a resumed run would lack."""
+
+    def __init__(self, pair: Tensor) -> None:
+        self.pair = ops.cast(pair, "uint32")
+
+    def next(self, ordered: bool = True) -> Tensor:
+        return self.pair
 
 
 def finished(batch: Batch, card: Card) -> tuple[Tensor, Tensor]:
@@ -68,8 +77,7 @@ def _photos(pixels: Tensor, finish: Tensor, keeps_surround: Tensor, seed: Tensor
 
     def noisy(photos: Tensor, deviation: Tensor, number: int) -> Tensor:
         # The patches share one pattern, each at its own strength: random numbers are the dearest part on a CPU.
-        # Keras's own generators take no seed from a tensor.
-        pattern = tf.random.stateless_normal((1, height * width * 3), ops.stack([seed, number]))
+        pattern = keras.random.normal((1, height * width * 3), seed=_FixedSeed(ops.stack([seed, number])))
         return in_field(photos + ops.matmul(deviation, pattern))
 
     def blurred(photos: Tensor) -> Tensor:
