@@ -40,6 +40,8 @@ _TEXT = (
     "crve",
 )
 _LAYERS = ("NFL", "GCL+IPL", "INL", "OPL", "ONL", "ellipsoid_zone", "RPE")
+_FPN_ABLATIONS = ("fpn-full", "fpn-no-dilation", "fpn-no-attention", "fpn-neither")
+_FPN_BASELINES = ("plain-fpn", "unet", "pspnet", "deeplabv3")
 _VESSEL_SETS = ("DRIVE", "STARE", "CHASE_DB1", "HRF")
 
 
@@ -89,9 +91,10 @@ TABLES = {
         for name in ("drive", "stare")
     },
     "dual-attention-ablation": [Comparison(("dual-attention-full", "no-shuffle-attention", "no-eca", "no-residual"))],
-    "fpn-oct": [Comparison(("fpn-oct", "fpn-neither", "plain-fpn-oct", "unet-oct"), "miou", classes=_LAYERS)],
-    "fpn-oct-long": [Comparison((run,), "miou", classes=_LAYERS) for run in ("fpn-oct-long", "fpn-oct-finish")],
+    "fpn-ablation": [Comparison((*_FPN_ABLATIONS, *_FPN_BASELINES), "miou", classes=_LAYERS)],
+    "fpn-oct": [Comparison((run,), "miou", classes=_LAYERS) for run in ("fpn-oct", "fpn-oct-finish")],
     "fpn-monuseg": [Comparison(("fpn-monuseg",))],
+    "msag-ablation": [Comparison(("msag-full", "hrnet-ocr"), "aupr")],
     "msag-idrid": [Comparison(("msag-finish", "msag-three-scales", "msag-idrid"), "aupr")],
     "msag-small": [
         Comparison(("hrnet-ocr-small", "msag-small-one-scale", "msag-small", "msag-small-three-scales"), "aupr")
@@ -151,7 +154,7 @@ def _cell(row: dict[str, str], column: str) -> str:
     forms = {"icc": ".2f", "icc_without_bias": ".2f", "p": ".2g", "difference": "+.3f", "photo_s": ".1f"}
     forms |= {"seed_sd": ".4f"}
     return format(
-        float(text), ",.0f" if column in ("photos", "steps", "weights", "training_s") else forms.get(column, ".3f")
+        float(text), ",.0f" if column in ("photos", "steps", "seeds", "weights", "training_s") else forms.get(column, ".3f")
     )
 
 

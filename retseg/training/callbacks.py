@@ -20,6 +20,7 @@ from retseg.training.folder import RunFolder
 History = list[dict[str, float]]
 
 _LONG_WAIT = 0.1  # of the steps' time
+_MOST_SKIPPED = 20  # steps in an epoch. Finding the loss's scale costs up to fifteen.
 
 
 def best_epoch(history: History) -> dict[str, float]:
@@ -93,7 +94,7 @@ class WholeRun(keras.callbacks.CallbackList):
 
 
 class Progress(keras.callbacks.Callback):
-    """One bar over the whole run, and a line for each epoch. It says if the steps waited for their patches."""
+    """One bar over the whole run, and a line for each epoch. It says if steps waited or were skipped."""
 
     def __init__(self, bar: Bar, epochs: int) -> None:
         super().__init__()
@@ -105,6 +106,7 @@ class Progress(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._waited = self._stepped = 0.0
+        self._first_step, self._first_update = self.bar.done, self._updates()
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self._asked_at = time.monotonic()
@@ -122,6 +124,13 @@ class Progress(keras.callbacks.Callback):
         if self._waited > _LONG_WAIT * self._stepped:
             share = self._waited / self._stepped
             say(f"  It waited for its patches {share:.0%} of the time. More cores, or fewer drawn augmentations, help.")
+        steps = self.bar.done - self._first_step
+        if (skipped := steps - (self._updates() - self._first_update)) > max(_MOST_SKIPPED, steps // 100):
+            say(f"  {skipped:,} of its {steps:,} steps overflowed and taught nothing. Set mixed_precision to false.")
+
+    def _updates(self) -> int:
+        optimiser = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
+        return int(optimiser._iterations)  # The public count leaves out steps whose gradients are accumulated.
 
 
 def log_for_tensorboard(figures: dict[str, float], step: int, folder: Path) -> None:

@@ -10,6 +10,7 @@ import tensorflow as tf
 from support import QUICK_RUN, assignments, dice, pooled, python, read_rows, write_discs, write_sections
 
 import retseg
+from retseg._support.progress import Bar
 from retseg.layers import Upsample
 from retseg.training.callbacks import Progress
 from retseg.training.device import Device
@@ -85,8 +86,8 @@ def test_a_run_says_when_it_waits_for_its_patches(cli, generated, monkeypatch):
         time.sleep(0.4 * (number > 3))
         return cut(self, number)
 
-    cut = PatchSampler._cut_round
-    monkeypatch.setattr(PatchSampler, "_cut_round", slowly)
+    cut = PatchSampler.cut_round
+    monkeypatch.setattr(PatchSampler, "cut_round", slowly)
     monkeypatch.setattr("retseg.training.pipeline.cores", lambda: 1)
     outcome = cli(
         "train",
@@ -137,6 +138,19 @@ def test_a_gpu_turns_xla_and_float16_on_and_that_trains(cli, generated, monkeypa
     assert Device.choose(read_experiment("msfa")) == Device("GPU", True, "mixed_float16")
     assert cli("train", "light", "--data", generated, "--out", "run", "--no-test", *ONE_STEP).status == 0
     assert isinstance(keras.models.load_model("run/model.keras").optimizer, keras.optimizers.LossScaleOptimizer)
+
+
+def test_a_run_says_when_float16_makes_it_skip_steps(capsys):
+    def said(gain):
+        model = keras.Sequential([keras.layers.Dense(1, dtype="mixed_float16", kernel_initializer="ones")])
+        model.compile(keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(1e-6), initial_scale=1), "mae")
+        photos = np.full((40, 1), gain, "float32")
+        with Bar("training", 40) as bar:
+            model.fit(photos, 0 * photos, batch_size=1, callbacks=[Progress(bar, 1)], verbose=0)
+        return capsys.readouterr().err
+
+    assert "40 of its 40 steps overflowed" in said(1e6)
+    assert "overflowed" not in said(1)
 
 
 def test_fine_tuning_starts_from_the_weights_and_inherits_the_photos(cli, run, generated):
