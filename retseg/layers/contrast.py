@@ -55,7 +55,7 @@ class IntegerContrast(LocalContrast):
     """Nearly the same, in steps whose every result fits 256 levels. It stands in when a file may hold no float."""
 
     def call(self, x: Tensor) -> Tensor:
-        coarse = ops.average_pool(x, _COARSENING)
+        coarse = ops.average_pool(x, _COARSENING, _COARSENING)
         weight = _trust(coarse)
 
         def local_mean(cells: Tensor, sigma_px: float) -> Tensor:
@@ -64,7 +64,7 @@ class IntegerContrast(LocalContrast):
         mean = local_mean(coarse, self.mean_sigma_px)
         lit = ops.minimum(_blur(weight, self.mean_sigma_px) * (1 / _LEAST_SHARE), 1)  # Elsewhere there is no mean.
         detail = ops.clip(x - resize_like(mean, x), -_DEEPEST, _DEEPEST)
-        spread = ops.average_pool(ops.abs(detail), _COARSENING)
+        spread = ops.average_pool(ops.abs(detail), _COARSENING, _COARSENING)
         deviation = local_mean(spread, self.deviation_sigma_px)
 
         def over(divisor: Tensor, gain: float) -> Tensor:
@@ -98,8 +98,9 @@ def _blur(cells: Tensor, sigma_px: float) -> Tensor:
 
 def _coarsened(x: Tensor) -> Tensor:
     _, height, width, channels = ops.shape(x)
-    rows = ops.average_pool(ops.reshape(x, (-1, height, 1, width * channels)), (_COARSENING, 1))
-    return ops.average_pool(ops.reshape(rows, (-1, height // _COARSENING, width, channels)), (1, _COARSENING))
+    down, across = (_COARSENING, 1), (1, _COARSENING)  # On JAX, Keras gets the default strides wrong.
+    rows = ops.average_pool(ops.reshape(x, (-1, height, 1, width * channels)), down, down)
+    return ops.average_pool(ops.reshape(rows, (-1, height // _COARSENING, width, channels)), across, across)
 
 
 def _enlarged(cells: Tensor) -> Tensor:
