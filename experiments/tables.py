@@ -154,7 +154,8 @@ def _cell(row: dict[str, str], column: str) -> str:
     forms = {"icc": ".2f", "icc_without_bias": ".2f", "p": ".2g", "difference": "+.3f", "photo_s": ".1f"}
     forms |= {"seed_sd": ".4f"}
     return format(
-        float(text), ",.0f" if column in ("photos", "steps", "seeds", "weights", "training_s") else forms.get(column, ".3f")
+        float(text),
+        ",.0f" if column in ("photos", "steps", "seeds", "weights", "training_s") else forms.get(column, ".3f"),
     )
 
 

@@ -42,6 +42,8 @@ def train(experiment: Experiment, out: Path, splits: list[str]) -> None:
     require_one_stage(experiment)
     data = combine(datasets := read_sources(experiment.data, (), None))
     card = card_of_run(experiment, data, default_options(experiment.model))
+    if any(RunFolder(one).kept.exists() for one in (out, *out.glob("seed-*"))):
+        raise RetsegError(f"{out} holds a model of retseg train, whose scores would be replaced; choose another --out")
     RunFolder(out).check(experiment, data)
     RunFolder(out).begin(experiment, data)
     trainee, cutter = Trainee(experiment, card), PatchCutter(data, experiment, card)

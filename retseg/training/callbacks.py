@@ -106,7 +106,7 @@ class Progress(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._waited = self._stepped = 0.0
-        self._first_step, self._first_update = self.bar.done, self._updates()
+        self._first_step, self._skipped_before = self.bar.done, self._skipped()
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self._asked_at = time.monotonic()
@@ -125,12 +125,15 @@ class Progress(keras.callbacks.Callback):
             share = self._waited / self._stepped
             say(f"  It waited for its patches {share:.0%} of the time. More cores, or fewer drawn augmentations, help.")
         steps = self.bar.done - self._first_step
-        if (skipped := steps - (self._updates() - self._first_update)) > max(_MOST_SKIPPED, steps // 100):
-            say(f"  {skipped:,} of its {steps:,} steps overflowed and taught nothing. Set mixed_precision to false.")
+        if (skipped := self._skipped() - self._skipped_before) > max(_MOST_SKIPPED, steps // 100):
+            say(f"  {skipped:,} of its {steps:,} steps overflowed in float16. Start a new run without mixed precision.")
 
-    def _updates(self) -> int:
-        optimiser = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
-        return int(optimiser._iterations)  # The public count leaves out steps whose gradients are accumulated.
+    def _skipped(self) -> int:
+        """Plus the steps from before this optimiser took over."""
+        if not isinstance(self.model.optimizer, keras.optimizers.LossScaleOptimizer):
+            return 0
+        # The public count leaves out steps whose gradients are accumulated.
+        return int(self.bar.done - self.model.optimizer.inner_optimizer._iterations.numpy())
 
 
 def log_for_tensorboard(figures: dict[str, float], step: int, folder: Path) -> None:
