@@ -5,6 +5,7 @@ import os
 import statistics
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ _SETS: dict[str, tuple[tuple[int, int], int, dict[str, Any]]] = {
     "OCT_LAYERS": ((387, 480), 11, {"fundus": False}),
     "IDRiD_A_Segmentation.zip": ((720, 720), 4, {"fundus": True, "task": "overlapping"}),
 }
-_PIXELS, _ROUNDS = 60e6, 3  # in one timing
+_PIXELS, _ROUNDS = 60e6, 9  # in one timing
 
 
 def stand_in(name: str, folder: Path) -> Dataset:
@@ -40,7 +41,8 @@ def stand_in(name: str, folder: Path) -> Dataset:
 
 def confine(cores: list[int]) -> None:
     for thread in Path("/proc/self/task").iterdir():
-        os.sched_setaffinity(int(thread.name), cores)
+        with suppress(ProcessLookupError):  # It has just ended.
+            os.sched_setaffinity(int(thread.name), cores)
 
 
 def timed(sampler: Any, batches: int) -> tuple[float, float]:

@@ -1,12 +1,14 @@
 """Cut flipped, rotated and scaled patches out of photos and their labels together."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import cv2
 import numpy as np
 
 _LARGE_PX = 256 * 256
+_ALIGNMENT = 64
 _SHARPENING = np.array([-0.09, 1.18, -0.09], np.float32)
 _WHOLE, _LINEAR, _CUBIC = (one | cv2.WARP_INVERSE_MAP for one in (cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC))
 
@@ -34,8 +36,8 @@ class Poses:
         self, sources: Sequence[Source], centres: np.ndarray, planes: int, border: int = cv2.BORDER_CONSTANT
     ) -> tuple[np.ndarray, np.ndarray]:
         """(B, h, w, 3) photos and (B, planes, h, w) labels in bytes, around each (row, column)."""
-        photos = np.empty((len(sources), *self.size, 3), np.uint8)
-        labels = np.zeros((len(sources), planes, *self.size), np.uint8)
+        photos = _aligned(np.empty, len(sources), *self.size, 3)
+        labels = _aligned(np.zeros, len(sources), planes, *self.size)
         cut_one = _cut_large if self.size[0] * self.size[1] >= _LARGE_PX else _cut_small
         for one in zip(sources, *self._matrices(centres), photos, labels, strict=True):
             cut_one(*one, border)
@@ -49,6 +51,13 @@ class Poses:
         to_source[self.transposed] = to_source[self.transposed, :, ::-1]
         offsets = centres - size // 2 + (size - 1) / 2 - to_source @ (size - 1) / 2
         return np.dstack([to_source[:, ::-1, ::-1], offsets[:, ::-1]]), warped.tolist()
+
+
+def _aligned(make: Callable[..., np.ndarray], *shape: int) -> np.ndarray:
+    """Bytes that TensorFlow takes as they lie. Any others it copies, while no other thread can run Python."""
+    size = math.prod(shape)
+    room = make(size + _ALIGNMENT, np.uint8)
+    return room[-room.ctypes.data % _ALIGNMENT :][:size].reshape(shape)
 
 
 def _cut_small(
