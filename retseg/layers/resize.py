@@ -15,8 +15,13 @@ def repeat_pixels(x: Tensor, factor: int) -> Tensor:
     return ops.reshape(ops.concatenate([rows] * factor, axis=2), (-1, height * factor, width * factor, channels))
 
 
+def _bilinear(x: Tensor, size: Any) -> Tensor:
+    """In float32, since XLA gives TensorFlow's gradient that type whatever the input's."""
+    return ops.cast(ops.image.resize(ops.cast(x, "float32"), size, "bilinear"), x.dtype)
+
+
 def resize_like(x: Tensor, like: Tensor) -> Tensor:
-    return ops.cast(ops.image.resize(x, ops.shape(like)[1:3], "bilinear"), x.dtype)
+    return _bilinear(x, ops.shape(like)[1:3])
 
 
 class Upsample(Block):
@@ -28,7 +33,7 @@ class Upsample(Block):
         if not self.bilinear:
             return repeat_pixels(x, self.factor)
         _, height, width, _ = ops.shape(x)
-        return ops.cast(ops.image.resize(x, (height * self.factor, width * self.factor), "bilinear"), x.dtype)
+        return _bilinear(x, (height * self.factor, width * self.factor))
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return (shape[0], *(side and side * self.factor for side in shape[1:3]), shape[3])

@@ -87,14 +87,14 @@ def test_shuffle_attention():
     assert_close(found, np.concatenate(parts, axis=3)[..., np.arange(32).reshape(2, 16).T.ravel()])
 
 
-def test_shuffle_attention_learns_in_float16_from_a_flat_channel():
+def test_shuffle_attention_learns_in_float16_from_a_nearly_flat_channel():
     layer = layers.ShuffleAttention(dtype="mixed_float16")
-    x = keras.ops.convert_to_tensor(np.random.default_rng(0).random((2, 8, 8, 16), "float32") * (np.arange(16) > 7))
+    x = keras.ops.convert_to_tensor(np.random.default_rng(0).random((2, 32, 32, 16), "float32") * 0.003)
     layer(x)
     layer.spatial_weight.assign(keras.ops.ones(layer.spatial_weight.shape))
     with tf.GradientTape() as tape:
         tape.watch(x)
-        output = layer(x)
+        output = 8 * layer(x)
     assert np.isfinite(tape.gradient(output, x)).all()
 
 

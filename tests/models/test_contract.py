@@ -11,6 +11,7 @@ from support import TINY, python
 import retseg
 from retseg.inference.card import Card, Window, masks_of
 from retseg.models.architectures import ARCHITECTURES
+from retseg.training.device import precision
 
 PHOTOS = np.random.default_rng(0).random((2, 37, 50, 3), "float32")
 LABELS = (PHOTOS[..., 0] * 3).astype("int32")
@@ -78,6 +79,12 @@ class TestThreeClasses:
         moved = [not np.array_equal(old, new) for old, new in zip(before, model.trainable_weights, strict=True)]
         assert model.jit_compile
         assert np.mean(moved) > 0.75  # Some ReLUs are dead at these widths.
+
+    def test_it_takes_a_step_with_a_gpus_settings(self, name):
+        with precision("mixed_float16"):
+            model = retseg.build(name, 3, **TINY[name])
+        model.compile(keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(), 1), model.loss, jit_compile=True)
+        assert np.isfinite(model.train_on_batch(PHOTOS, LABELS))
 
     def test_exports_agree_with_keras(self, name, trained, tmp_path):
         model, _ = trained(name)
