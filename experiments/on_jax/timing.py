@@ -10,13 +10,12 @@ import jax
 from experiments.feeding import RECIPES, stand_in
 from experiments.on_jax.feed import batches
 from experiments.on_jax.trainee import Trainee
-from retseg._support.machine import cores
 from retseg.training.building import default_options
 from retseg.training.cards import card_of_run
-from retseg.training.cutting import PatchCutter
+from retseg.training.cutting import PatchCutter, cutting_threads
 from retseg.training.experiment import Experiment, read_experiment
 
-_TIMED_SECONDS, _FED_STEPS, _MOST_THREADS = 1, 96, 16
+_TIMED_SECONDS, _FED_STEPS = 1, 96
 
 
 def step_seconds(experiment: Experiment, cutter: PatchCutter, *, xla: bool) -> float:
@@ -34,7 +33,7 @@ def step_seconds(experiment: Experiment, cutter: PatchCutter, *, xla: bool) -> f
 
 def feeding_seconds(cutter: PatchCutter) -> float:
     began = time.perf_counter()
-    count = sum(1 for _ in batches(cutter, _FED_STEPS, min(cores(), _MOST_THREADS)))
+    count = sum(1 for _ in batches(cutter, _FED_STEPS, cutting_threads()))
     return (time.perf_counter() - began) / count
 
 

@@ -40,7 +40,6 @@ class Trainee:
         self.policy = "float32" if experiment.mixed_precision is False else "mixed_float16"
         self.loss = loss_for(experiment.loss, card.task)
         self.model, self.optimiser = self._made(experiment.seed)
-        self._fresh = {experiment.seed: (self.model, self.optimiser)}
         self._probabilities = jax.jit(self._forward)
 
     def _made(self, seed: int) -> tuple[keras.Model, keras.optimizers.Optimizer]:
@@ -58,7 +57,7 @@ class Trainee:
 
     def start(self, seed: int) -> State:
         """Only the values differ between seeds, so one compiled step serves them all."""
-        model, optimiser = self._fresh.get(seed) or self._made(seed)
+        model, optimiser = (self.model, self.optimiser) if seed == self.experiment.seed else self._made(seed)
         groups = model.trainable_variables, model.non_trainable_variables, optimiser.variables
         return jax.device_put(tuple([np.array(one.value) for one in some] for some in groups))
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from retseg._support.errors import RetsegError
+from retseg._support.machine import cores
 from retseg.datasets import Dataset
 from retseg.inference.card import Card
 from retseg.inference.outputs import Label, Score
@@ -24,6 +25,11 @@ from retseg.training.values import levels
 # Small batches are cut several at a time, in a round, which spreads the time that Python takes for each call.
 _ROUND_PATCHES, _ROUND_PX = 32, 2**21
 _SEEDS = 2**24  # as many as a float32 holds
+_MOST_THREADS = 16
+
+
+def cutting_threads() -> int:
+    return min(cores(), _MOST_THREADS)
 
 
 class PatchCutter:

@@ -29,7 +29,7 @@ def sampler(folder, seed=0, parent=None, **settings):
 
 
 def test_a_batch_depends_on_seed_and_step_alone(generated, monkeypatch):
-    monkeypatch.setattr("retseg.training.pipeline.cores", lambda: 3)
+    monkeypatch.setattr("retseg.training.cutting.cores", lambda: 3)
     first, again, other = (sampler(generated, seed, size=32, degrade=1, distract=1, frames=0.5) for seed in (0, 0, 1))
     for step, batch in zip(range(7, 19), again.stream(7, 19), strict=True):
         assert all(map(np.array_equal, first.cut(step), batch))

@@ -88,7 +88,7 @@ def test_a_run_says_when_it_waits_for_its_patches(cli, generated, monkeypatch):
 
     cut = PatchSampler.cut_round
     monkeypatch.setattr(PatchSampler, "cut_round", slowly)
-    monkeypatch.setattr("retseg.training.pipeline.cores", lambda: 1)
+    monkeypatch.setattr("retseg.training.cutting.cores", lambda: 1)
     outcome = cli(
         "train",
         "light",
