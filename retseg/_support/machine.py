@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 _CONTROL_GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _SCHEDULERS = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC")
 
@@ -19,9 +21,7 @@ def cores() -> int:
 
 def memory_bytes() -> float:
     limits = [limit for (limit,) in (*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes"))]
-    if hasattr(os, "sysconf"):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    return min(limits, default=math.inf)
+    return min([psutil.virtual_memory().total, *limits])
 
 
 def _limits(controller: str, *files: str) -> Iterator[list[int]]:

@@ -9,7 +9,7 @@ from retseg._support.errors import RetsegError
 from retseg._support.hashes import digest, status_digest
 from retseg.analysis.pixel_size import PixelSize
 from retseg.batch.record import is_output
-from retseg.images.search import bare, find_images, folded
+from retseg.images.search import bare, find_images, folded, is_archive
 
 
 @dataclass(slots=True, eq=False)
@@ -49,7 +49,7 @@ def list_inputs(given: Sequence[Path], besides: Path | None = None) -> list[Inpu
     for root in given:
         if not root.exists():
             raise RetsegError(f"{root} does not exist")
-        images = find_images(root, skip=skip) if root.is_dir() else {root.name: root}
+        images = find_images(root, skip=skip, also=is_archive) if root.is_dir() else {root.name: root}
         if not images:
             raise RetsegError(f"{root} holds no photos")
         folder = (root if root.is_dir() else root.parent).resolve()

@@ -26,6 +26,7 @@ from retseg.batch.review.decisions import fingerprint_of
 from retseg.batch.review.photo_review import PhotoReview, digest_of
 from retseg.batch.whereabouts import Whereabouts
 from retseg.images.decode import check_file
+from retseg.images.search import is_archive
 from retseg.images.write import write_mask, write_picture, write_probabilities
 
 _PLACE = ("x_px", "y_px")
@@ -89,6 +90,8 @@ class Job:
     def _work(self, one: Input, earlier: Entry | None, review: PhotoReview) -> Entry:
         seen, sources = one.seen, self._sources(one)  # before reading, so that a change meanwhile shows next time
         check_file(one.path)
+        if is_archive(one.name):
+            raise RetsegError("is an archive; unpack any photos that it holds, and move it out of their folder")
         files, content = self._files(one), file_digest(one.path)
         found = files.edits()
         edited = {} if self.overwrite else _one_to_a_class(found, self.out)

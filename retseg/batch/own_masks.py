@@ -20,6 +20,8 @@ from retseg.images.write import is_untouched_mask
 
 def assign_own_masks(inputs: list[Input], root: Path, classes: Sequence[str]) -> None:
     """`root` has one folder for each class that it supplies, or else holds masks of the first class."""
+    if not classes:
+        raise RetsegError("--masks stands in for a model's masks, and these models find none; add one that does")
     if not root.is_dir():
         raise RetsegError(f"{root} is not a folder")
     folders = {name: folder for name in classes if (folder := child(root, name.lower())).is_dir()} or {classes[0]: root}

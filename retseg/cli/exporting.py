@@ -9,6 +9,7 @@ from typer import Argument, Option
 from retseg._support.errors import RetsegError
 from retseg._support.extras import start_tensorflow
 from retseg._support.progress import say
+from retseg.cli.paths import local
 from retseg.models.architectures import ARCHITECTURES
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def export(
     model: Annotated[str, Argument(help="A preset or a run's folder.")],
-    out: Annotated[Path, Option(help="The file, or for a SavedModel the folder.")],
+    out: Annotated[Path, Option(callback=local, help="The file, or for a SavedModel the folder.")],
     kind: Annotated[Literal["tflite", "savedmodel"], Option("--format")] = "tflite",
     size: Annotated[str | None, Option(metavar="HxW", help="The camera's frames. Default: a size for any.")] = None,
     calibrate: Annotated[

@@ -9,6 +9,7 @@ from retseg._support.csv_files import write_table
 from retseg._support.errors import RetsegError
 from retseg._support.files import printable
 from retseg._support.progress import say
+from retseg.cli.paths import local
 from retseg.presets import PRESETS
 
 
@@ -16,7 +17,9 @@ def evaluate(
     model: Annotated[str, Argument(help="A preset, a run, a TFLite file, frangi, or any tool's folder of masks.")],
     data: Annotated[Path, Option(help="Photos with labels.")],
     split: Annotated[str, Option(help="test, val, train or all.")] = "test",
-    out: Annotated[Path | None, Option(help="Default: under RUN/scores, or else under ./scores.")] = None,
+    out: Annotated[
+        Path | None, Option(callback=local, help="Default: under RUN/scores, or else under ./scores.")
+    ] = None,
     classes: Annotated[Path | None, Option(help="A file to use in place of the data's classes.toml.")] = None,
     allow_seen: Annotated[bool, Option("--allow-seen", help="Score photos that trained the model.")] = False,
     degraded: Annotated[bool, Option("--degraded", help="Score under handheld conditions: blur, glare...")] = False,
@@ -85,7 +88,9 @@ def compare(
     region: Annotated[str | None, Option(help="field (the default for fundus photos) or image.")] = None,
     only: Annotated[list[str] | None, Option("--class", help="Average over this class only; may be repeated.")] = None,
     on: Annotated[str | None, Option(help="Which of the runs' scores, such as DRIVE-test.")] = None,
-    out: Annotated[Path, Option(help="The folder for comparison.csv and comparison.png.")] = Path("scores"),
+    out: Annotated[Path, Option(callback=local, help="The folder for comparison.csv and comparison.png.")] = Path(
+        "scores"
+    ),
 ) -> None:
     """Set runs side by side, with intervals and p-values that count the luck of photos and seeds."""
     from retseg._support.extras import require_train_extra

@@ -6,10 +6,13 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 from retseg._support.progress import say
+from retseg.cli.paths import local
 from retseg.presets import PRESETS
 
 Photos = Annotated[list[Path], Argument(help="Files, or folders to search recursively.", readable=False)]
-Out = Annotated[Path, Option(help="The folder for the results. The same command resumes an unfinished job.")]
+Out = Annotated[
+    Path, Option(callback=local, help="The folder for the results. The same command resumes an unfinished job.")
+]
 Probabilities = Annotated[bool, Option("--probabilities", help="Save these too, as 16-bit PNG.")]
 Overwrite = Annotated[
     bool,

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from retseg._support.errors import RetsegError
 from retseg._support.extras import require_train_extra, start_tensorflow
 from retseg._support.progress import say
+from retseg.cli.paths import local
 from retseg.models.architectures import ARCHITECTURES, CUSTOM
 from retseg.presets import PRESETS
 
@@ -16,7 +17,7 @@ _TRIAL_STEPS = 150
 
 
 def train(
-    out: Annotated[Path, Option(help="The run's folder. The same command resumes an unfinished run.")],
+    out: Annotated[Path, Option(callback=local, help="The run's folder. The same command resumes an unfinished run.")],
     model: Annotated[
         str | None,
         Argument(help="An architecture (see retseg models) or an experiment's TOML file. Default: --from's."),

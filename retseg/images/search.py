@@ -7,6 +7,27 @@ from pathlib import Path
 
 from retseg.images.kinds import SUFFIXES, begins_as_image, start_of, suffix_of, without_gz
 
+# What operating systems and network drives keep among a user's files, such as deleted and earlier ones.
+_SYSTEM_FOLDERS = {
+    "__macosx",
+    "$recycle.bin",
+    "recycler",
+    "system volume information",
+    "lost+found",
+    "network trash folder",
+    "@eadir",
+    "#recycle",
+    "@recycle",
+    "#snapshot",
+    "~snapshot",
+    "@recently-snapshot",
+}
+_ARCHIVES = {".zip", ".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz", ".zst"}
+
+
+def is_archive(name: str) -> bool:
+    return suffix_of(name) in _ARCHIVES
+
 
 def is_image(name: str) -> bool:
     return suffix_of(name) in SUFFIXES
@@ -31,7 +52,7 @@ def children(folder: Traversable) -> list[Traversable]:
     """Sorted, and without what operating systems leave behind."""
     entries = folder.iterdir() if folder.is_dir() else ()
     return sorted(
-        (entry for entry in entries if not entry.name.startswith((".", "__MACOSX", "@eaDir", "$RECYCLE.BIN"))),
+        (entry for entry in entries if not entry.name.startswith(".") and folded(entry.name) not in _SYSTEM_FOLDERS),
         key=lambda e: e.name,
     )
 
@@ -50,10 +71,14 @@ def _is_misnamed_image(entry: Traversable) -> bool:
 
 
 def find_images(
-    folder: Traversable, *, skip: Callable[[Traversable], bool] = lambda _: False
+    folder: Traversable,
+    *,
+    skip: Callable[[Traversable], bool] = lambda _: False,
+    also: Callable[[str], bool] = lambda _: False,
 ) -> dict[str, Traversable]:
     """Every image below `folder` by its relative path, leaving out subfolders for which `skip` is true.
 
+    Files for whose name `also` is true are listed with them.
     A subfolder that cannot be listed stands in for its images, so that it fails by name.
     """
 
@@ -67,7 +92,7 @@ def find_images(
                 if entry.is_dir():
                     if not skip(entry):
                         yield from walk(entry, f"{prefix}{entry.name}/", above)
-                elif is_image(entry.name) or _is_misnamed_image(entry):
+                elif is_image(entry.name) or also(entry.name) or _is_misnamed_image(entry):
                     yield prefix + entry.name, entry
             except OSError:
                 yield prefix + entry.name, entry

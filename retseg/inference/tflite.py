@@ -3,14 +3,18 @@
 The card is in a zip appended to the flatbuffer, which is where TFLite's own metadata tools put side files.
 """
 
+import ctypes
 import gzip
 import hashlib
 import io
 import json
+import os
+import sys
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from weakref import WeakSet
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -88,6 +92,7 @@ class LiteRunner:
         self.size = height, width
         self._indices, (self._scale, self._zero) = (given["index"], taken["index"]), taken["quantization"]
         self._idle: SimpleQueue[Callable[[np.ndarray], np.ndarray]] = SimpleQueue()
+        _RUNNERS.add(self)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         try:
@@ -97,6 +102,11 @@ class LiteRunner:
         predicted = np.concatenate([run(image[None]) for image in batch])
         self._idle.put(run)
         return (predicted.astype(np.float32) - self._zero) * self._scale if self._scale else predicted
+
+    def abandon_interpreters(self) -> None:
+        """Never to run or free them, since freeing one waits for its threads."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._idle))  # A list would let go when the process ends.
+        self._idle = SimpleQueue()
 
     def _start(self) -> Callable[[np.ndarray], np.ndarray]:
         try:
@@ -115,3 +125,16 @@ class LiteRunner:
             return interpreter.get_tensor(self._indices[1])
 
         return run
+
+
+_RUNNERS: WeakSet[LiteRunner] = WeakSet()
+
+
+def _after_fork() -> None:
+    """A forked process has its parent's interpreters, but not their threads."""
+    for runner in _RUNNERS:
+        runner.abandon_interpreters()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)

@@ -9,12 +9,14 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from conftest import run_command
 from distributed import Client, LocalCluster
-from support import files, rows_of, save, statuses, write_dicom
+from support import files, python, rows_of, save, statuses, write_dicom
 
 from retseg._support import machine
 from retseg._support.files import alone_in
@@ -191,3 +193,34 @@ def test_cores_and_memory_stay_within_the_allowance(tmp_path, monkeypatch):
     assert Workers.choose(1000, None, None).count == 2
     (tmp_path / "job/memory.max").write_text("1500000000")
     assert Workers.choose(1000, None, None).count == 1
+
+
+def test_memory_limits_the_workers_where_there_is_no_sysconf(monkeypatch):
+    monkeypatch.delattr(os, "sysconf")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=4e9))
+    monkeypatch.setattr("retseg.batch.executors.cores", lambda: 64)
+    assert Workers.choose(1000, None, None).count == 2
+
+
+FORKING = """
+import gc, os, signal, sys
+import numpy as np
+import retseg
+
+model = retseg.load("vessels", threads=2)
+window = np.ones((1, *model.card.window.size, 3), np.uint8)
+expected = model.predict(window)
+if not os.fork():
+    signal.alarm(60)
+    same = np.array_equal(model.predict(window), expected)
+    own = retseg.load("vessels", threads=2)
+    own.predict(window)  # Its threads take the place of the parent's.
+    del model
+    gc.collect()
+    sys.exit(not same)
+print(os.wait()[1])
+"""
+
+
+def test_a_forked_process_uses_its_parents_model_and_lets_go_of_it():
+    assert python(FORKING) == "0\n"

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,30 @@ def test_one_bad_file_fails_alone(cli, photo):
     assert statuses("out") == failed | {"good.png": "ok", "ramp.png": "flagged"}
     assert all(bool(row["reason"]) == (row["status"] != "ok") for row in read_rows(Path("out/results.csv")))
     assert files("out/vessels") == ["good.png", "ramp.png"]
+
+
+def test_an_archive_among_the_photos_fails_by_name_and_a_drives_bin_is_passed_over(cli, photo):
+    for folder in ("in", "in/#recycle", "in/@Recycle", "in/#snapshot"):
+        save(Path(folder, "a.png"), photo)
+    shutil.make_archive("in/more", "zip", "in/#recycle")
+    shutil.make_archive("in/more", "gztar", "in/#recycle")
+    assert "more.zip: is an archive" in cli("segment", "in", "--out", "out").err
+    assert statuses("out") == {"a.png": "ok", "more.zip": "failed", "more.tar.gz": "failed"}
+
+
+@pytest.mark.parametrize(
+    "command", ["segment a.png", "measure a.png", "train light", "evaluate vessels", "compare a b", "export vessels"]
+)
+def test_an_address_is_not_taken_for_a_folder(cli, command):
+    outcome = cli(*command.split(), "--out", "s3://bucket/study")
+    assert (outcome.status, "not to an address" in outcome.err, list(Path().iterdir())) == (2, True, [])
+
+
+def test_masks_for_models_that_find_none_are_refused(cli, photo):
+    save(Path("a.png"), photo)
+    save(Path("theirs/a.png"), photo)
+    outcome = cli("measure", "a.png", "--out", "out", "--model", "overview", "--masks", "theirs")
+    assert (outcome.status, "find none" in outcome.err) == (2, True)
 
 
 def test_a_close_crop_is_flagged(cli, fundus):
