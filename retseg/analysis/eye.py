@@ -1,7 +1,7 @@
 """The way of one photo: file → photo → networks → steps → findings → checks → measures → row."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -39,6 +39,7 @@ class Eye:
     sheet: "Sheet | None" = field(default=None, repr=False)
     withheld: Mapping[str, str] = field(default_factory=dict, repr=False)  # why a class was not measured
     changes: tuple[str, ...] = field(default=(), repr=False)  # what a review made different
+    flags: tuple[str, ...] = field(default=(), repr=False)  # those of the reasons that make it flagged
 
     @property
     def masks(self) -> Mapping[str, np.ndarray]:
@@ -59,11 +60,13 @@ def analyse(
     own: Mapping[str, np.ndarray] | None = None,
     doubts: Iterable[Doubt] = (),
     accepted: bool = False,
+    was_shown: Callable[[str], bool] = lambda flag: True,
     corrections: Sequence[Correction] = (),
 ) -> Eye:
     """`own` masks stand in for the models'. `doubts` are those that the photo itself cannot show.
 
     A reviewer may have `accepted` the masks, and made `corrections` to single vessels.
+    An acceptance settles nothing unless each flag that a look can settle `was_shown` to them.
     """
     own = own or {}
     try:
@@ -80,7 +83,8 @@ def analyse(
     if models.fundus:
         doubts += _further(doubts_about_anatomy(found, own), doubts)
     values, notes, sheet, changes = {}, [], None, []
-    if accepted and any(map(_is_settled_by_a_look, doubts)):
+    suspicions = [doubt.flag for doubt in doubts if _is_settled_by_a_look(doubt)]
+    if accepted and suspicions and all(map(was_shown, suspicions)):
         doubts, changes = _settled(doubts, found, own), ["measured in spite of its flag"]
     if measured:
         from retseg.analysis.row import row_of, sheet_of  # slow to import
@@ -104,9 +108,8 @@ def analyse(
         values, notes = row_of(sheet, pixel_size, list(own)), sheet.notes()
     flags = [doubt.flag for doubt in doubts if doubt.flag]
     remarks = [doubt.note for doubt in doubts if doubt.note]
-    return Eye(
-        "flagged" if flags else "ok", flags + remarks + notes, values, found, sheet, _withheld(doubts), tuple(changes)
-    )
+    status: Status = "flagged" if flags else "ok"
+    return Eye(status, flags + remarks + notes, values, found, sheet, _withheld(doubts), tuple(changes), tuple(flags))
 
 
 def _withheld(doubts: Sequence[Doubt]) -> dict[str, str]:

@@ -23,7 +23,9 @@ from retseg.batch.folder import PhotoFiles
 from retseg.batch.inputs import Input
 from retseg.batch.record import RECORD_FILE, Entry
 from retseg.batch.review.decisions import fingerprint_of
+from retseg.batch.review.flags import flag_hash
 from retseg.batch.review.photo_review import PhotoReview, digest_of
+from retseg.batch.review.places import places_hit
 from retseg.batch.whereabouts import Whereabouts
 from retseg.images.decode import check_file
 from retseg.images.search import is_archive
@@ -109,6 +111,7 @@ class Job:
             own=own,
             doubts=doubts,
             accepted=accepted,
+            was_shown=lambda flag: not review.unseen(content, masks, [flag_hash(flag)]),
             corrections=corrections,
         )
         if not eye.findings:
@@ -127,6 +130,9 @@ class Job:
         values = {name: value for name, value in eye.values.items() if value is not None}
         outcome = {"status": eye.status, "reason": "; ".join(eye.reasons), "values": values, "details": eye.details}
         reviewed = {"accepted": accepted, "corrections": digest_of(corrections), "changes": eye.changes}
+        flags = tuple(map(flag_hash, eye.flags))
+        reviewed |= {"flags": flags, "unseen": review.unseen(content, masks, flags)}
+        reviewed |= {"places": places_hit(corrections, eye.sheet)}
         hashes = {"edits": edits, "content": content, "masks": masks, "seen": seen}
         stamp = self._stamp(one, sources, review.rejects(content))
         return self._entry(one, size=eye.findings.field.size, stamp=stamp, **outcome, **reviewed, **hashes)

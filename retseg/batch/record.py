@@ -41,6 +41,9 @@ class Entry(Settings):
     details: dict[str, list[dict[str, Any]]] = {}  # its rows in the tables beside results.csv, by their name
     size: tuple[int, int] | None = None  # of the photo
     accepted: bool = False  # It was measured as a photo that a reviewer has accepted.
+    flags: tuple[str, ...] = ()  # as hashes
+    unseen: tuple[str, ...] = ()  # those of them that came after it was accepted
+    places: tuple[tuple[tuple[int, int], tuple[int, int]], ...] = ()  # each correction's point, and its vessel's place
     changes: tuple[str, ...] = ()  # what the review made different, in words
     listed: bool = True  # If not, it has left the table, and is kept so that its files can be found.
     where: Whereabouts | None = None  # Version 1 had none.

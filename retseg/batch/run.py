@@ -15,8 +15,8 @@ from retseg.batch.inputs import Input
 from retseg.batch.job import Job
 from retseg.batch.record import JOURNAL_FILE, Entry, Journal, Record, open_journal, read_record, write_record
 from retseg.batch.results import write_results
-from retseg.batch.review.decisions import read_decisions
 from retseg.batch.review.photo_review import PhotoReview
+from retseg.batch.review.reading import Review, read_review
 from retseg.batch.review.study_review import StudyReview
 from retseg.batch.settling import ADVICE, Settlement
 from retseg.batch.study_table import StudyTable
@@ -31,7 +31,7 @@ def run(
     """How many inputs have each status. The table also keeps the rows of earlier photos that still exist."""
     names = [*job.models.names, *BESIDES_MASKS[job.command]]
     _check_folder(job, inputs, names)
-    decisions = read_decisions(job.out) if job.command == "measure" else []
+    decisions, spare_rows = read_review(job.out) if job.command == "measure" else Review()
     workers.check()
     with alone_in(job.out), open_journal(job.out) as journal:
         before = read_record(job.out) or Record(finished=True)
@@ -49,7 +49,7 @@ def run(
         remove_partial_files(job.out, below=False)
         write_record(job.out, record)
         settlement.carry_out()
-        review = StudyReview(decisions, inputs, journal)
+        review = StudyReview(decisions, inputs, journal, spare_rows)
         tally = _work_through(job, inputs, workers, journal, review)
         review.warn()
         # A run that was killed leaves some, and so does a worker.

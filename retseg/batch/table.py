@@ -19,7 +19,7 @@ _ABOUT_THE_REVIEW = {
     name: Column(meaning, group=REVIEW)
     for name, meaning in {
         "review": "accepted, rejected or corrected by a person; disputed, if reviewers disagree; "
-        "outdated, if the photo or its masks have changed since; or waiting, until the photo is given again",
+        "outdated, if the photo, its masks or its flags have changed; or waiting, until the photo is given again",
         "review_changes": "What the review made different in this row",
         "review_note": "The reviewer's note",
         "reviewer": "Who decided",

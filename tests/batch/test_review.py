@@ -14,7 +14,7 @@ from retseg.analysis import checks, sense
 from retseg.analysis.eye import analyse
 from retseg.analysis.models import Models
 from retseg.anatomy import Correction
-from retseg.batch.review.decisions import read_decisions
+from retseg.batch.review.reading import read_review
 from retseg.inference.segmenter import find
 
 DRAWN = np.hypot(*(np.indices((400, 400)) - np.reshape([180, 70], (2, 1, 1)))) < 20
@@ -99,7 +99,7 @@ def test_two_reviewers_files_are_both_read_and_a_dispute_stays_rejected(measure)
     Path("out/review (1).csv").write_text(f"{header}a.png,accept,Bo,2027-01-02T10:00Z\nb.png,undecided,Al,2027-01-03\n")
     said, _ = measure(f"{header}a.png,reject,Al,2027-01-01T10:00Z\nb.png,reject,Al,2027-01-01T10:00Z\n")
     assert reviews() == {"a.png": ("rejected", "disputed"), "b.png": ("ok", "")}
-    assert (rows_of("out")["a.png"]["reviewer"], "stay rejected: a.png" in said) == ("Al; Bo", True)
+    assert (rows_of("out")["a.png"]["reviewer"], "is settled: a.png" in said) == ("Al; Bo", True)
 
 
 def test_accepting_a_poor_photo_measures_it_and_no_other(measure, photo, cli):
@@ -200,13 +200,13 @@ def test_as_spreadsheets_save_it(tmp_path, delimiter, encoding):
     ]
     rows += [[""] * 7, ["b.png", "accept", "", "", "", "04.01.2027 09:30", "2"]]
     (tmp_path / "review.csv").write_text("\r\n".join(map(delimiter.join, rows)), encoding)
-    read = [(one.image, one.decision, one.note, one.point, one.more) for one in read_decisions(tmp_path)]
+    read = [(one.image, one.decision, one.note, one.point, one.more) for one in read_review(tmp_path).decisions]
     assert read == [("é.png", "leave out", "007", (12, 7), {}), ("b.png", "accept", "", None, {"My grade": "2"})]
 
 
 def test_as_excel_saves_it_where_it_expects_semicolons(tmp_path):
     (tmp_path / "review.csv").write_text('image,decision,note,time\na.png,accept,,\n"b.png,reject,""dim, soft"","\n')
-    assert [(one.image, one.note) for one in read_decisions(tmp_path)] == [("a.png", ""), ("b.png", "dim, soft")]
+    assert [(one.image, one.note) for one in read_review(tmp_path).decisions] == [("a.png", ""), ("b.png", "dim, soft")]
 
 
 @pytest.mark.parametrize(
@@ -224,4 +224,4 @@ def test_as_excel_saves_it_where_it_expects_semicolons(tmp_path):
 def test_a_row_that_cannot_be_understood_is_named(tmp_path, row, cause):
     (tmp_path / "review.csv").write_text(f"image,decision,x_px,y_px,fingerprint\n{row}\n")
     with pytest.raises(RetsegError, match=cause):
-        read_decisions(tmp_path)
+        read_review(tmp_path)

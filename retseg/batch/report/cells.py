@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 _ROWS_AT_ONCE = 2000
-_NUMBER = re.compile(r"[-+]?\d{1,30}([.,]\d+)?")
+_NUMBER = re.compile(r"[-+−]?(\d{1,30}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?")
 
 
 class Cells:
@@ -30,20 +30,27 @@ class Cells:
         return np.concatenate([np.empty(0, "<f4"), *self._parts])
 
     def encoded(self, *, ordered: bool = True) -> dict[str, Any]:
-        """Words that all are numbers, as a manifest's ages, come with those."""
-        values, words, more = self.values, list(self.words), {}
+        """Words that mostly are numbers, as a manifest's ages, come with those. The rest, such as NA, stand last."""
+        values = self.values
+        words = list(self.words)
+        more = {}
         if words and ordered:
-            numeric = all(map(_NUMBER.fullmatch, words))
-            words.sort(key=_number if numeric else _as_people_sort)
+            numbers = sorted(filter(_NUMBER.fullmatch, words), key=_number)
+            if 2 * len(numbers) >= len(words):
+                others = sorted((word for word in words if not _NUMBER.fullmatch(word)), key=_as_people_sort)
+                words = numbers + others
+                more = {"numbers": list(map(_number, numbers))}
+            else:
+                words.sort(key=_as_people_sort)
             ranks = np.argsort([self.words[word] for word in words])
             filled = np.isfinite(values)
             values[filled] = ranks[values[filled].astype(int)]
-            more = {"numbers": list(map(_number, words))} if numeric else {}
         return {"values": base64.b64encode(values.tobytes()).decode(), "words": words or None, **more}
 
 
 def by_columns(rows: Iterable[Sequence[Any]], count: int) -> list[Cells]:
-    columns, rows = [Cells() for _ in range(count)], iter(rows)
+    columns = [Cells() for _ in range(count)]
+    rows = iter(rows)
     while some := list(islice(rows, _ROWS_AT_ONCE)):
         for column, cells in zip(columns, zip(*some, strict=True), strict=True):
             column.extend(cells)
@@ -51,7 +58,7 @@ def by_columns(rows: Iterable[Sequence[Any]], count: int) -> list[Cells]:
 
 
 def _number(word: str) -> float:
-    return float(word.replace(",", "."))
+    return float(word.replace(",", ".").replace("−", "-"))
 
 
 def _as_people_sort(word: str) -> str:

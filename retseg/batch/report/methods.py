@@ -60,7 +60,7 @@ def methods_of(models: Models, counts: Counts) -> dict[str, Any]:
     named = _listed(f"{one['name']} ({one['sha256'][:8]})" for one in models.about)
     sentences = [
         f"We analysed {_some(counts.statuses.total(), noun)} with retseg {__version__}, "
-        f"using the model{'s' * (len(models.about) > 1)} {named}.",
+        f"using the {'models' if len(models.about) > 1 else 'model'} {named}.",
         *sentences_on(models),
         _on_units(counts, fundus=models.fundus),
         *_on_exclusions(counts),
@@ -73,20 +73,21 @@ def methods_of(models: Models, counts: Counts) -> dict[str, Any]:
 def _on_units(counts: Counts, *, fundus: bool) -> str:
     if not counts.calibrated:
         return "The size of a pixel was not known, so no lengths are in micrometres."
-    some = f" for {counts.calibrated:,} of the usable images" * (counts.calibrated < counts.usable)
+    some = f" for {counts.calibrated:,} of the usable images" if counts.calibrated < counts.usable else ""
     sources = sorted({_SIZE_SOURCES.get(one, "the image files") for one in counts.size_sources if one != "none"})
-    caveat = "; retseg applied no correction for the eye's magnification" * fundus
+    caveat = "; retseg applied no correction for the eye's magnification" if fundus else ""
     return f"Lengths were converted to micrometres{some} by the pixel size from {_listed(sources)}{caveat}."
 
 
 def _on_exclusions(counts: Counts) -> Iterator[str]:
     statuses = counts.statuses
     if counts.reviewed:
-        by = f" by {_some(len(counts.reviewers), 'reviewer')}" * bool(counts.reviewers)
+        by = f" by {_some(len(counts.reviewers), 'reviewer')}" if counts.reviewers else ""
         yield f"Of the images, {counts.reviewed:,} {'was' if counts.reviewed == 1 else 'were'} inspected{by}."
     common = counts.causes.most_common(_MOST_CAUSES)
     causes = [f"{cause}, n = {count:,}" for cause, count in common]
-    causes += [f"other causes, n = {rest:,}"] if (rest := statuses["flagged"] - sum(n for _, n in common)) else []
+    if rest := statuses["flagged"] - sum(count for _, count in common):
+        causes.append(f"other causes, n = {rest:,}")
     excluded = {
         "failed": "that could not be processed",
         "flagged": f"that automatic checks flagged ({'; '.join(causes)})",
@@ -100,11 +101,12 @@ def _on_exclusions(counts: Counts) -> Iterator[str]:
         "measured on edited or supplied masks": counts.own_masks,
     }
     parts = [f"{count:,} {words}" for words, count in among.items() if count]
-    yield f"This left {_some(counts.usable, 'usable image')}{f', with {_listed(parts)}' * bool(parts)}."
+    including = f", with {_listed(parts)}" if parts else ""
+    yield f"This left {_some(counts.usable, 'usable image')}{including}."
 
 
 def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _listed(parts: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import base64
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,16 @@ from retseg._support.files import InUse, write_text
 from retseg._support.hashes import digest
 from retseg._support.progress import say
 from retseg.analysis.models import Models
+from retseg.anatomy import structure
 from retseg.batch.folder import CELLS, COLUMNS, REPORT, report_stem
-from retseg.batch.record import Record
+from retseg.batch.record import Entry, Record
 from retseg.batch.report.cells import Cells, by_columns
 from retseg.batch.report.legend import legend_of
 from retseg.batch.report.loadable import as_script
 from retseg.batch.report.methods import Counts, cause_of, methods_of
 from retseg.batch.review.decisions import Decision, fingerprint_of
+from retseg.batch.review.flags import flags_of
+from retseg.batch.review.places import Point
 from retseg.batch.table import MANIFEST, REVIEW, Table
 from retseg.measures.declared import DD, PX, Column
 
@@ -28,31 +31,48 @@ MOST_INLINE_CELLS = 200_000  # Up to here, the page holds its whole table.
 _TEMPLATES = Environment(loader=PackageLoader("retseg.batch", "report"), autoescape=True)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 # The page's own columns. No column of a user's can have these names, whose spaces would be stripped.
-_FILE, _FINGERPRINT, _SIZE, _CAUSE = " file", " fingerprint", " size", " cause"
+_FILE = " file"
+_FINGERPRINT = " fingerprint"
+_FLAGS = " flags"
+_SIZE = " size"
+_CAUSE = " cause"
+_LESIONS = " lesions"
 _OWN = {
     _FILE: Column("Where the report keeps the photo's files"),
     _FINGERPRINT: Column("What a decision on the photo is bound to"),
+    _FLAGS: Column("The hashes of its flags, which an acceptance answers"),
     _SIZE: Column("The photo's width and height in pixels"),
     _CAUSE: Column("The first reason why the photo is flagged or failed"),
+    _LESIONS: Column("The kinds of lesion that were counted in the photo"),
 }
 _PIXEL_ENDINGS = ("_px", "_px2", "_per_mpx")
 
 
 def write_report(out: Path, models: Models, table: Table, record: Record) -> None:
-    columns, counts = table.columns | _OWN, Counts()
-    decisions = [_for_the_page(one, None) for one in table.review.strays]
+    columns = table.columns | _OWN
+    counts = Counts()
+    decisions = [_for_the_page(one, None, {}) for one in table.review.strays]
+    lesions = [name for name in models.names if structure(name).kind == "lesion"]
 
     def rows() -> Iterator[list[Any]]:
         for number, (output, entry, row) in enumerate(table):
             counts.add(entry)
-            decisions.extend(_for_the_page(one, number) for one in table.review.of(output).decisions)
-            own = {_FILE: report_stem(output), _CAUSE: cause_of(entry)}
+            decisions.extend(
+                _for_the_page(one, number, dict(entry.places)) for one in table.review.of(output).decisions
+            )
+            own = {
+                _FILE: report_stem(output),
+                _FLAGS: " ".join(flags_of(entry)),
+                _CAUSE: cause_of(entry),
+                _LESIONS: _lesions_in(entry, lesions),
+            }
             if entry.size:
                 own |= {_FINGERPRINT: fingerprint_of(entry.content, entry.masks), _SIZE: "{}×{}".format(*entry.size)}
             yield [*map((row | own).get, columns)]
 
     cells = dict(zip(columns, by_columns(rows(), len(columns)), strict=True))
-    count, shown = counts.statuses.total(), _shown_at_first(table.columns, counts)
+    count = counts.statuses.total()
+    shown = _shown_at_first(table.columns, counts)
     sources = _store(out, cells, inline=count * len(columns) <= MOST_INLINE_CELLS)
     study = {
         "count": count,
@@ -61,6 +81,7 @@ def write_report(out: Path, models: Models, table: Table, record: Record) -> Non
             for name, one in columns.items()
         ],
         "decisions": decisions,
+        "spareRows": [row._asdict() for row in table.review.spare_rows],
         "legend": legend_of(models),
         "methods": methods_of(models, counts),
         "about": record.model_dump(include={"retseg_version", "models", "settings", "libraries"}),
@@ -108,8 +129,13 @@ def _described(name: str, column: Column, cells: Cells) -> dict[str, Any]:
     }
 
 
-def _for_the_page(decision: Decision, row: int | None) -> dict[str, Any]:
-    return decision.model_dump(mode="json", exclude={"image"} if row is not None else None) | {"row": row}
+def _lesions_in(entry: Entry, lesions: Sequence[str]) -> str:
+    return ", ".join(name.replace("_", " ") for name in lesions if entry.values.get(f"{name}_count"))
+
+
+def _for_the_page(decision: Decision, row: int | None, places: Mapping[Point, Point]) -> dict[str, Any]:
+    fields = decision.model_dump(mode="json", exclude={"image"} if row is not None else None)
+    return fields | {"row": row, "place": decision.point and places.get(decision.point)}
 
 
 def _modules() -> dict[str, str]:

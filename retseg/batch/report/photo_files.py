@@ -13,6 +13,7 @@ from retseg.anatomy import structure
 from retseg.batch.folder import PhotoFiles
 from retseg.batch.report.loadable import as_script
 from retseg.batch.report.outlines import line_path, mask_path, ring_path, spread
+from retseg.batch.review.places import place_of
 from retseg.measures.zone_b import Vessel
 
 _LONGEST_SIDE_PX = 4096  # A tablet may refuse more.
@@ -21,10 +22,12 @@ _QUALITY = 92  # with colour at full detail, since a microaneurysm differs from 
 
 def write_photo_files(files: PhotoFiles, eye: Eye, fingerprint: str) -> None:
     assert eye.findings and eye.sheet
-    found, photo = eye.findings, eye.findings.photo
+    found = eye.findings
+    photo = found.photo
     further = -(-max(photo.picture.size) // _LONGEST_SIDE_PX)
     pixels = np.asarray(photo.picture.reduce(further)) if further > 1 else photo.pixels
-    size, scale = (pixels.shape[1], len(pixels)), photo.reduction * further
+    size = (pixels.shape[1], len(pixels))
+    scale = photo.reduction * further
     field = found.field.scaled(1 / scale, size)
     inside = field.clear_surround(np.ones(field.box_size[::-1], np.uint8))
     # Black outside the field and under lettering, and all over if there may be more.
@@ -59,17 +62,10 @@ def _outline(name: str, cover: np.ndarray, inside: np.ndarray) -> str:
     return (ring_path if structure(name).least_field_px else mask_path)((cover > 100).view(np.uint8) & inside)
 
 
-def _own_point(vessel: Vessel, vessels: Sequence[Vessel]) -> list[int]:
-    """Where a correction can mean no other vessel. Its middle may be a crossing."""
-    points = spread(vessel.path, 9)[1:-1].round()
-    others = np.vstack([np.full((1, 2), np.inf), *(other.path for other in vessels if other is not vessel)])
-    return points[np.linalg.norm(points[:, None] - others, axis=2).min(axis=1).argmax()].astype(int).tolist()
-
-
 def _described(vessel: Vessel, vessels: Sequence[Vessel]) -> dict[str, Any]:
     parts = ("kind", "found_as", "left_out", "rank", "in_equivalent", "in_avr")
     return {part: getattr(vessel, part) for part in parts} | {
-        "place": _own_point(vessel, vessels),
+        "place": place_of(vessel, vessels),
         "points": spread(vessel.path, 17).round(1).tolist(),
         "widths": {suffix: float(f"{width:.4g}") for suffix, width in vessel.widths.items()},
     }

@@ -1,5 +1,6 @@
 """The decisions that stand for one photo, and what they make of its row."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ from retseg._support.hashes import digest
 from retseg.anatomy import Correction
 from retseg.batch.record import Entry
 from retseg.batch.review.decisions import Decision, fingerprint_of, photo_in
+from retseg.batch.review.flags import flags_of
+from retseg.batch.review.places import Point
 
 
 def digest_of(corrections: Sequence[Correction]) -> str:
@@ -17,7 +20,7 @@ def digest_of(corrections: Sequence[Correction]) -> str:
 class PhotoReview:
     """Its methods take the hashes of the photo's `content` and `masks` as they are now."""
 
-    decisions: tuple[Decision, ...] = ()  # one for each slot, the oldest first
+    decisions: tuple[Decision, ...] = ()  # those that stand, the oldest first
 
     def holding(self, content: str, masks: str = "") -> list[Decision]:
         """Only to accept is to vouch for the masks. All else is true of the photo, whichever models look at it."""
@@ -35,6 +38,13 @@ class PhotoReview:
         """A rejection outweighs any number of acceptances."""
         return {one.decision for one in self.holding(content, masks)} & {"accept", "reject"} == {"accept"}
 
+    def unseen(self, content: str, masks: str, flags: Sequence[str]) -> tuple[str, ...]:
+        """Those of the hashed `flags` that came after the photo was accepted."""
+        answered = [one.flags for one in self.holding(content, masks) if one.decision == "accept"]
+        if not self.accepts(content, masks):
+            return ()
+        return tuple(flag for flag in flags if not any(some is None or flag in some for some in answered))
+
     def corrections(self, content: str) -> list[Correction]:
         return [
             Correction(*one.point, "out" if one.decision == "leave out" else one.decision)  # type: ignore[arg-type]
@@ -42,46 +52,69 @@ class PhotoReview:
             if one.point and one.decision != "undecided"
         ]
 
+    def disputed_vessels(self, entry: Entry) -> list[Point]:
+        places = dict(entry.places)
+        latest: dict[Point, dict[object, str]] = defaultdict(dict)  # of each reviewer, for each vessel
+        for one in self.holding(entry.content):
+            if one.point and one.decision != "undecided":
+                latest[places.get(one.point, one.point)][one.author or id(one)] = one.decision
+        return [place for place, words in latest.items() if len(set(words.values())) > 1]
+
     def is_measured_in(self, entry: Entry) -> bool:
         """Whether measuring the photo again would change nothing. To accept one that is ok does not."""
-        same_verdict = entry.status == "ok" or entry.accepted == self.accepts(entry.content, entry.masks)
+        today = self.accepts(entry.content, entry.masks), self._unseen_in(entry)
+        same_verdict = entry.status == "ok" or (entry.accepted, entry.unseen) == today
         return same_verdict and entry.corrections == digest_of(self.corrections(entry.content))
 
     def verdict(self, entry: Entry) -> str:
-        """For the column `review`."""
+        """For the column `review`. The page's `verdictOn`, in decisions.js, is the same rule."""
         if entry.status == "failed":
             return ""
         holding = self.holding(entry.content, entry.masks)
         words = {one.decision for one in holding} - {"undecided"}
         if "reject" in words:
             return "disputed" if "accept" in words else "rejected"
+        if self.disputed_vessels(entry):
+            return "disputed"
+        if self._unseen_in(entry):
+            return "outdated"
         if not self.is_measured_in(entry):
             return "waiting"
         if "accept" in words:
             return "accepted"
         if any(one not in holding and one.decision != "undecided" for one in self.decisions):
             return "outdated"
-        return "corrected" * bool(words)
+        return "corrected" if words else ""
 
     def applied_to(self, entry: Entry) -> Entry:
         """The journal keeps what was measured, so a rejection costs no work, and nor does taking it back."""
         if not (self.decisions or entry.changes) or entry.status == "failed":
             return entry
         holding = self.holding(entry.content, entry.masks)
-        verdict, changes = self.verdict(entry), entry.changes
-        if verdict in ("rejected", "disputed"):
+        verdict = self.verdict(entry)
+        entry = entry.model_copy(update={"flags": flags_of(entry)})  # before its reason changes
+        if self.rejects(entry.content):
             notes = "; ".join(one.note for one in holding if one.decision == "reject" and one.note)
-            reason = "a reviewer rejected it" + (notes and f": {notes}")
-            entry = entry.model_copy(update={"status": "rejected", "reason": reason, "values": {}, "details": {}})
-            changes = ("all measures emptied",)
+            entry = _emptied(entry, "rejected", "a reviewer rejected it" + (notes and f": {notes}"))
+        elif verdict == "disputed":
+            x, y = self.disputed_vessels(entry)[0]
+            entry = _emptied(entry, "flagged", f"reviewers disagree on a vessel: the one at {x}, {y}")
         elif verdict == "accepted" and entry.status == "flagged":
             reason = f"a reviewer accepted it, though flagged: {entry.reason}"
             entry = entry.model_copy(update={"status": "accepted", "reason": reason})
         said = [one for one in holding if one.decision != "undecided" or one.note]
         cells = {
             "review": verdict,
-            "review_changes": "; ".join(changes),
+            "review_changes": "; ".join(entry.changes),
             "review_note": "; ".join(dict.fromkeys(one.note for one in said if one.note)),
             "reviewer": "; ".join(dict.fromkeys(one.reviewer for one in said if one.reviewer)),
         }
         return entry.model_copy(update={"values": entry.values | cells})
+
+    def _unseen_in(self, entry: Entry) -> tuple[str, ...]:
+        return self.unseen(entry.content, entry.masks, flags_of(entry))
+
+
+def _emptied(entry: Entry, status: str, reason: str) -> Entry:
+    emptied = {"values": {}, "details": {}, "changes": ("all measures emptied",)}
+    return entry.model_copy(update=emptied | {"status": status, "reason": reason})

@@ -7,28 +7,38 @@ from retseg._support.files import printable
 from retseg._support.progress import say
 from retseg.batch.inputs import Input
 from retseg.batch.record import Entry, Journal
-from retseg.batch.review.decisions import Decision, photo_in
+from retseg.batch.review.decisions import Decision, fingerprint_of, photo_in, standing
+from retseg.batch.review.flags import flags_of
 from retseg.batch.review.owners import Owners
 from retseg.batch.review.photo_review import PhotoReview
+from retseg.batch.review.reading import SpareRow
 from retseg.images.labels import describe
 from retseg.images.search import folded
 
 _NONE = PhotoReview()
 _WARNINGS = {
-    "outdated": "these photos or their masks have changed since they were reviewed, so those decisions are not applied",
-    "disputed": "reviewers disagree on these photos, which stay rejected",
+    "outdated": "these photos, their masks or their flags have changed since a decision, which is not applied",
+    "disputed": "reviewers disagree on these photos, which have no measures until that is settled",
     "waiting": "these photos were not given today, so their changed decisions wait",
 }
 
 
 class StudyReview:
-    def __init__(self, decisions: Sequence[Decision], inputs: Sequence[Input], journal: Journal) -> None:
+    def __init__(
+        self,
+        decisions: Sequence[Decision],
+        inputs: Sequence[Input],
+        journal: Journal,
+        spare_rows: Sequence[SpareRow] = (),
+    ) -> None:
         self._journal = journal
+        self.spare_rows = spare_rows
         self.strays: list[Decision] = []  # of no photo
         earlier = [Decision.parse(text, "the last run's review") for text in journal.decisions()]
         # A typed row is about the photo that bore its name when retseg first read it.
         first_seen = {_gist(one): one.fingerprint for one in earlier}
-        slots: dict[str, dict[object, Decision]] = defaultdict(dict)
+        first_flags = {(_gist(one), one.fingerprint): one.flags for one in earlier}
+        by_photo: dict[str, list[Decision]] = defaultdict(list)
         owners, kept = Owners(inputs, journal) if decisions or earlier else None, []
         for decision in decisions:
             assert owners
@@ -36,20 +46,29 @@ class StudyReview:
             if owner := owners.of(decision):
                 if not decision.fingerprint and photo_in(owner.fingerprint):
                     decision = decision.but(fingerprint=owner.fingerprint)
+                if decision.decision == "accept" and decision.flags is None:
+                    flags = first_flags.get((_gist(decision), decision.fingerprint))
+                    decision = decision.but(flags=self._flags_shown(owner.output, decision) if flags is None else flags)
                 if decision.fingerprint:
-                    slots[owner.output].pop(decision.slot, None)
-                    slots[owner.output][decision.slot] = decision
+                    by_photo[owner.output].append(decision)
             if not owner or not decision.fingerprint:
                 self.strays.append(decision)
             kept.append(decision)
-        self.photos = {output: PhotoReview(tuple(standing.values())) for output, standing in slots.items()}
+        self.photos = {output: PhotoReview(standing(some)) for output, some in by_photo.items()}
         self._dropped = [
             owner.image
             for one in earlier
             if owners and one.decision != "undecided" and (owner := owners.of(one))
-            if one.slot not in slots.get(owner.output, ())
+            if not any(_succeeds(later, one) for later in by_photo.get(owner.output, ()))
         ]
         journal.keep_decisions(one.model_dump_json() for one in kept if one.fingerprint)
+
+    def _flags_shown(self, output: str, acceptance: Decision) -> tuple[str, ...] | None:
+        """An acceptance that names no flags answers those that the results had when retseg first read it."""
+        entry = self._journal.get(output)
+        if entry and fingerprint_of(entry.content, entry.masks) == acceptance.fingerprint:
+            return flags_of(entry)
+        return None
 
     def of(self, output: str) -> PhotoReview:
         return self.photos.get(printable(output), _NONE)
@@ -73,4 +92,8 @@ class StudyReview:
 
 
 def _gist(decision: Decision) -> object:
-    return folded(decision.image), decision.decision, decision.slot, decision.note
+    return folded(decision.image), decision.decision, decision.point or decision.author, decision.note
+
+
+def _succeeds(later: Decision, earlier: Decision) -> bool:
+    return (later.point, later.author) == (earlier.point, earlier.author) or later.replaces(earlier)

@@ -17,7 +17,7 @@ from experiments.report import QUIET
 from retseg.analysis.models import Models
 from retseg.batch.record import Entry, Record, open_journal
 from retseg.batch.report import page as pages
-from retseg.batch.review.decisions import read_decisions
+from retseg.batch.review.reading import read_review
 from retseg.batch.review.study_review import StudyReview
 from retseg.batch.study_table import StudyTable
 from retseg.batch.table import Table
@@ -169,8 +169,10 @@ def test_a_draft_follows_its_photos_bytes_and_a_full_store_is_named(tmp_path, vi
     page = visitor(tmp_path, "view=photo")
     expect(page.locator("#fault")).to_contain_text("missing")
     expect(page.locator("#accept")).to_be_disabled()  # What nobody has seen cannot be accepted.
-    for _ in "ab":
+    for name in "ab":
+        expect(page.locator("#name")).to_have_text(name)
         page.click("#reject")
+        page.keyboard.press("Enter")
     made_up(tmp_path, entries(b="3", c="1"))
     page.get_by_role("link", name="Table").click()
     page.reload()
@@ -244,7 +246,10 @@ def test_a_review_by_keyboard_is_saved_applied_and_seen_by_a_colleague(study, vi
     arrive_at(colleague, "dark.png")
     expect(colleague.locator("#remarks")).to_contain_text(f"Rejected by +Al: {NOTES[0]}")
     assert saved(colleague, "again.csv").read_bytes() == review
-    colleague.keyboard.press("u")
+    expect(colleague.locator("#undo")).to_be_disabled()
+    colleague.keyboard.press("a")
+    colleague.get_by_role("button", name="Overrule").click()
+    colleague.get_by_role("button", name="Withdraw", exact=True).click()
     saved(colleague, "out/review (1).csv")
     study()
     assert rows_of("out")["dark.png"]["status"] == "flagged"
@@ -258,7 +263,7 @@ def test_notes_stay_text_in_a_spreadsheet_and_come_back_as_typed(study, visitor)
     page = visitor("out")
     expect(page.locator("#causes")).to_contain_text("fit no photo here")
     text = saved(page, "out/review.csv").read_text("utf-8-sig")
-    assert [(one.note, one.more) for one in read_decisions(Path("out"))] == [
+    assert [(one.note, one.more) for one in read_review(Path("out")).decisions] == [
         (note, {"My grade": "b"}) for note in NOTES
     ]
     assert [row["note"][0] for row in read_rows(Path("out/review.csv"))] == ["'"] * 6 + ["<"]

@@ -19,7 +19,8 @@ from retseg.batch.folder import PhotoFiles
 from retseg.batch.record import Entry
 from retseg.batch.report.cells import by_columns
 from retseg.batch.report.methods import Counts, methods_of
-from retseg.batch.report.photo_files import _own_point, write_photo_files
+from retseg.batch.report.photo_files import write_photo_files
+from retseg.batch.review.places import place_of
 from retseg.measures.zone_b import Vessel
 
 # Machado, Oliveira and Fernandes (2009), for linear RGB
@@ -59,7 +60,7 @@ def test_the_picture_has_the_photos_own_pixels_but_no_lettering(eye, tmp_path):
 def test_a_correction_names_a_point_away_from_a_crossing():
     line = np.linspace((0, 50), (100, 50), 101)
     both = [Vessel("vein", "vein", path, 5) for path in (line, line[:, ::-1])]
-    (x, y), alone = _own_point(both[0], both), _own_point(both[0], both[:1])
+    (x, y), alone = place_of(both[0], both), place_of(both[0], both[:1])
     assert (abs(x - 50) > 30, y, alone[1]) == (True, 50, 50)
 
 

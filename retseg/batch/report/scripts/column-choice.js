@@ -2,10 +2,10 @@
 
 import { byId, fill, html } from "dom.js";
 import { recall, remember } from "storage.js";
-import { columns, file, fingerprint, groupBy, image, status } from "study.js";
+import { columns, file, fingerprint, flags, groupBy, image, status } from "study.js";
 import { withoutAccents } from "words.js";
 
-const OFFERED = columns.filter((column) => ![image, status, file, fingerprint].includes(column));
+const OFFERED = columns.filter((column) => ![image, status, file, fingerprint, flags].includes(column));
 // Only what differs from the usual is kept, so that a later manifest's columns show.
 let changed = new Map(recall("columns"));
 

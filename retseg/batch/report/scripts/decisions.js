@@ -1,31 +1,37 @@
-// The review: the decisions that the last run read, and the drafts that were made in this browser since.
-// Of a photo's decisions in one slot the latest stands, as in review/decisions.py.
+// What stands of the review: the decisions that the last run read, with the drafts that were made here since.
 
-import { forget, keysFrom, onChangeElsewhere, recall, remember } from "storage.js";
-import { allRows, file, fingerprint, groupBy, study } from "study.js";
+import { draftedRows, draftsOf, hasDrafts, photoIn, startDrafts } from "drafts.js";
+import { me, sameName } from "reviewer.js";
+import { fingerprint, flags, groupBy, study } from "study.js";
 
 export const [ACCEPT, REJECT, LEAVE_OUT, UNDECIDED] = ["accept", "reject", "leave out", "undecided"];
-const DRAFT = "draft ";
+export const OVERRULED = "overruled: ";
 const applied = groupBy(study.decisions, (one) => one.row);
-const drafts = new Map(); // by row, and then by slot
-let listener;
 
-export let atRisk = false; // The browser could not keep a draft.
-
-export const slotOf = (one) => (one.point ? `at ${one.point}` : `by ${one.reviewer.toLowerCase()}`);
-const photoIn = (print) => print?.split("-")[1];
-const isLater = (one, other) => Date.parse(one.time) > Date.parse(other.time);
-const inSlot = (decisions, like) => decisions?.find((one) => slotOf(one) === slotOf(like));
-
-export const draftsOf = (row) => [...(drafts.get(row)?.values() ?? [])];
-export const allDrafts = () => [...drafts.keys()].flatMap(draftsOf);
+export const timeOf = (one) => Date.parse(one.time);
+export const flagsOf = (row) => flags.at(row)?.split(" ") ?? [];
+export const placeOf = (correction) => String(correction.place ?? correction.point);
 export const appliedTo = (row) => applied.get(row) ?? [];
-export const reviewedRows = () => new Set([...applied.keys(), ...drafts.keys()].filter((row) => row !== null));
+export const reviewedRows = () => new Set([...applied.keys(), ...draftedRows()].filter((row) => row !== null));
+
+const samePoint = (one, other) => String(one.point) === String(other.point);
+const sameWords = (one, other) => one.decision === other.decision && one.note === other.note;
+const authorOf = (one) => one.reviewer.toLowerCase() || one.browser;
+
+// The rule of `Decision.replaces`, in review/decisions.py.
+export function replaces(later, earlier) {
+  if (!samePoint(later, earlier)) return false;
+  if (later.point && later.decision === UNDECIDED && !later.browser) return true;
+  if (earlier.reviewer) return sameName(later, earlier);
+  if (earlier.browser) return later.browser === earlier.browser;
+  const takesBack = later.decision === UNDECIDED && (!later.note || later.note.startsWith(OVERRULED));
+  return !authorOf(later) && (sameWords(later, earlier) || takesBack);
+}
 
 // The oldest first. A browser's store gives its drafts back in any order.
 export function decisionsOn(row) {
-  const all = [...appliedTo(row).filter((one) => !drafts.get(row)?.has(slotOf(one))), ...draftsOf(row)];
-  return all.sort((one, other) => Date.parse(one.time) - Date.parse(other.time));
+  const all = [...appliedTo(row), ...draftsOf(row)].sort((one, other) => timeOf(one) - timeOf(other));
+  return all.filter((one, at) => !all.slice(at + 1).some((later) => replaces(later, one)));
 }
 
 // To accept is to vouch for the masks too.
@@ -34,14 +40,31 @@ export function holds(one, row) {
   return one.decision === ACCEPT ? one.fingerprint === now : photoIn(one.fingerprint) === photoIn(now);
 }
 
-// accepted, rejected, disputed, outdated, corrected or undecided
+export const answers = (acceptance, flag) => acceptance.flags?.includes(flag) ?? true;
+
+const holding = (row) => decisionsOn(row).filter((one) => one.decision !== UNDECIDED && holds(one, row));
+
+export const correctionsOn = (row) => holding(row).filter((one) => one.point);
+
+// The decisions that are at odds with another reviewer's, about the photo or about one vessel.
+export function disputedOn(row) {
+  return [...groupBy(holding(row), placeOf).values()].flatMap((some) => {
+    const latest = [...new Map(some.map((one) => [authorOf(one) || one, one])).values()];
+    return new Set(latest.map((one) => one.decision)).size > 1 ? latest : [];
+  });
+}
+
+// accepted, rejected, disputed, outdated, corrected or undecided, as in review/photo_review.py
 export function verdictOn(row) {
-  if (!(applied.has(row) || drafts.has(row)) || !fingerprint.at(row)) return UNDECIDED; // One that failed has none.
-  const said = decisionsOn(row).filter((one) => one.decision !== UNDECIDED);
-  const words = new Set(said.filter((one) => holds(one, row)).map((one) => one.decision));
-  if (words.has(REJECT)) return words.has(ACCEPT) ? "disputed" : "rejected";
-  if (words.has(ACCEPT)) return "accepted";
-  return said.some((one) => !holds(one, row)) ? "outdated" : words.size ? "corrected" : UNDECIDED;
+  if (!(applied.has(row) || hasDrafts(row)) || !fingerprint.at(row)) return UNDECIDED; // One that failed has none.
+  const said = holding(row);
+  const acceptances = said.filter((one) => one.decision === ACCEPT);
+  if (said.some((one) => one.decision === REJECT)) return acceptances.length ? "disputed" : "rejected";
+  if (disputedOn(row).length) return "disputed";
+  if (acceptances.length)
+    return flagsOf(row).every((flag) => acceptances.some((one) => answers(one, flag))) ? "accepted" : "outdated";
+  if (decisionsOn(row).some((one) => one.decision !== UNDECIDED && !holds(one, row))) return "outdated";
+  return said.length ? "corrected" : UNDECIDED;
 }
 
 export const notesOn = (row) =>
@@ -49,78 +72,25 @@ export const notesOn = (row) =>
     .map((one) => one.note)
     .filter(Boolean);
 
-// Each change has a `decision` and a `reviewer`, and may have a `point` and a `note`.
-export function decide(row, ...changes) {
-  for (const change of changes) {
-    const before = inSlot(decisionsOn(row), change);
-    // Another reviewer's clock may be ahead.
-    const time = new Date(Math.max(Date.now(), before ? Date.parse(before.time) + 1 : 0)).toISOString();
-    const key = before?.key ?? `${DRAFT}${file.at(row)} ${slotOf(change)}`;
-    const told = Boolean(before && (!before.key || before.told)); // Some file holds what this replaces.
-    const draft = { point: null, note: "", more: before?.more, fingerprint: fingerprint.at(row), ...change, time };
-    if (draft.decision === UNDECIDED && !draft.note && !told) drop(row, { ...draft, key });
-    else keep(row, { ...draft, key, told, file: file.at(row), saved: false });
-  }
-  listener();
+// A spreadsheet may have edited a row that a run has read, or rounded its time.
+function wasRead(draft, row) {
+  const isCopy = (one) => samePoint(one, draft) && authorOf(one) === (authorOf(draft) ?? "");
+  const isSame = (one) =>
+    timeOf(one) === timeOf(draft) || (sameWords(one, draft) && one.fingerprint === draft.fingerprint);
+  return appliedTo(row).some(
+    (one) => (replaces(one, draft) && timeOf(one) >= timeOf(draft)) || (draft.saved && isCopy(one) && isSame(one)),
+  );
 }
 
-// A reviewer may give their name after their first decisions.
-export function signDrafts(reviewer) {
-  for (const row of [...drafts.keys()]) {
-    for (const one of draftsOf(row).filter((draft) => !draft.reviewer && !draft.told)) {
-      drop(row, one);
-      decide(row, { ...one, reviewer });
-    }
-  }
-}
-
-export function markSaved() {
-  for (const row of drafts.keys()) for (const one of draftsOf(row)) keep(row, { ...one, saved: true, told: true });
-  listener();
-}
-
-function hold(row, draft) {
-  if (!drafts.has(row)) drafts.set(row, new Map());
-  drafts.get(row).set(slotOf(draft), draft);
-}
-
-function keep(row, draft) {
-  hold(row, draft);
-  if (!remember(draft.key, draft)) atRisk = true;
-}
-
-function drop(row, draft) {
-  drafts.get(row)?.delete(slotOf(draft));
-  forget(draft.key);
-}
-
-// A draft holds no name. It finds its photo by that photo's bytes, and else by the hash of its name.
-// One that finds neither is of another study that once lay in this folder, and is left alone.
-let byPhoto;
-function rowOf(draft) {
-  const [named] = file.rowsOf(draft.file);
-  if (named !== undefined && photoIn(fingerprint.at(named)) === photoIn(draft.fingerprint)) return named;
-  byPhoto ??= groupBy(allRows, (row) => photoIn(fingerprint.at(row)));
-  return byPhoto.get(photoIn(draft.fingerprint))?.[0] ?? named;
-}
-
-function takeUp(key) {
-  const draft = recall(key);
-  const row = draft ? rowOf(draft) : undefined;
-  if (row === undefined) return;
-  const standing = inSlot(decisionsOn(row), draft);
-  // A spreadsheet may have rounded the time of a row that a run has read.
-  const same = draft.saved && ["decision", "note", "fingerprint"].every((part) => standing?.[part] === draft[part]);
-  if (!standing || standing.key === key || (isLater(draft, standing) && !same)) hold(row, draft);
-  else forget(key);
+// Version 1 marked no draft. One that takes back a row of its time stays unmarked, as that row is.
+function upgraded(draft) {
+  if ("browser" in draft) return draft;
+  return { ...draft, browser: draft.decision === UNDECIDED ? "" : me().browser, flags: null };
 }
 
 export function startReview(onChange) {
-  listener = onChange;
-  keysFrom(DRAFT).forEach(takeUp);
-  onChangeElsewhere(DRAFT, (key) => {
-    for (const slots of drafts.values()) for (const [slot, one] of slots) if (one.key === key) slots.delete(slot);
-    takeUp(key);
-    listener();
-  });
+  startDrafts(
+    onChange,
+    (row, stored) => ![stored, upgraded(stored)].some((one) => wasRead(one, row)) && upgraded(stored),
+  );
 }

@@ -26,6 +26,9 @@ export const option = (value, words) => html("option", { value }, words);
 
 export const badge = (word, words = word) => html("span", { class: `badge ${word}` }, words);
 
+// The second click of a double click would meet the next photo, or another button.
+export const onFirstClick = (action) => (event) => void (event.detail > 1 || action());
+
 // What is drawn anew would lose the keyboard's place. A control's `data-place` says which one succeeds it.
 export function keepingFocus(draw) {
   const place = document.activeElement?.dataset?.place;

@@ -9,12 +9,22 @@ import { grouped, rangeText, sentence, shortUnit, some } from "words.js";
 const DECISIONS = ["undecided", "accepted", "rejected", "corrected", "disputed", "outdated"];
 const AFRESH = { page: null, photo: null };
 
-function chip({ key, column, word, range }) {
-  const words = `${column.title}: ${range ? `${rangeText(...range)} ${shortUnit(column)}` : word || "empty"}`;
-  const href = link({ [key]: null, page: null });
+const conditionWords = ({ column, word, range }) =>
+  `${column.title}: ${range ? `${rangeText(...range)} ${shortUnit(column)}` : word || "empty"}`;
+
+// All that narrows the table.
+export function filterWords() {
+  const titles = { q: "search", status: "status", decision: "decision" };
+  const chosen = Object.keys(titles).filter((key) => address().get(key));
+  return [...chosen.map((key) => `${titles[key]}: ${address().get(key)}`), ...conditions().map(conditionWords)];
+}
+
+function chip(condition) {
+  const words = conditionWords(condition);
+  const href = link({ [condition.key]: null, page: null });
   return html(
     "a",
-    { class: "chip", href, title: column.meaning, "aria-label": `Drop the filter ${words}` },
+    { class: "chip", href, title: condition.column.meaning, "aria-label": `Drop the filter ${words}` },
     words,
     " ✕",
   );

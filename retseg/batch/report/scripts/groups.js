@@ -33,7 +33,7 @@ function byQuarter(rows, column) {
   return [
     ...bands.filter((band) => band.rows.length),
     ...byWord(
-      rows.filter((row) => column.at(row) === null),
+      rows.filter((row) => !Number.isFinite(column.numberAt(row))),
       column,
     ),
   ];
@@ -42,7 +42,8 @@ function byQuarter(rows, column) {
 // Many different numbers, such as ages, are split into quarters.
 export function splitBy(rows, column) {
   if (!column || !rows.length) return [{ words: "", rows, filter: {} }];
-  const many = column.numbers && new Set(rows.map((row) => column.at(row))).size > MOST_GROUPS;
+  const many =
+    column.numbers && new Set(rows.map((row) => column.numberAt(row)).filter(Number.isFinite)).size > MOST_GROUPS;
   return many ? byQuarter(rows, column) : byWord(rows, column);
 }
 

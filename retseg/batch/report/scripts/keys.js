@@ -35,15 +35,22 @@ function actionFor(key, event) {
   return ON_A_PHOTO[key] ?? EVERYWHERE[key];
 }
 
+// A list keeps only the keys that walk through it. So the page's keys still work after a click on one.
+function isForTheField(key, { target, shiftKey }) {
+  if (target.matches("select")) return !shiftKey && ["arrowup", "arrowdown"].includes(key);
+  if (target.matches("[type=radio]")) return !shiftKey && key in DIRECTIONS;
+  return target.matches("input:not([type=checkbox])");
+}
+
 function onKey(event) {
-  const [key, { target }] = [event.key?.toLowerCase(), event];
+  const key = event.key?.toLowerCase();
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (key === "escape") return target.blur();
-  const takesText = target.matches("select, input:not([type=checkbox], [type=radio])");
-  if (takesText || (target.matches("[type=radio]") && DIRECTIONS[key])) return;
+  if (key === "escape") return event.target.blur();
+  if (isForTheField(key, event)) return;
   const action = actionFor(key, event);
+  // A list would jump to the choice that begins with a letter.
+  if (action || (event.target.matches("select") && /^(\S|arrow.*)$/.test(key))) event.preventDefault();
   if (!action) return;
-  event.preventDefault();
   // A key that is held down must not decide on photos that nobody has seen.
   if (!event.repeat || !/^[a-z]$/.test(key)) action();
 }

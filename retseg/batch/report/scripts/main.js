@@ -1,5 +1,6 @@
 // Starts the parts, and shows the view that the address names.
 
+import { startActions } from "actions.js";
 import { address, follow, link } from "address.js";
 import { startColumnChoice } from "column-choice.js";
 import { startReview } from "decisions.js";
@@ -12,13 +13,16 @@ import { startPrinting } from "print.js";
 import { showSaving, startSaving } from "review-file.js";
 import { select } from "selection.js";
 import { folder } from "storage.js";
-import { Missing, cause, file, fingerprint, image, load, reason, status, study } from "study.js";
+import { Missing, cause, file, fingerprint, flags, image, load, reason, status, study } from "study.js";
 import { showSummary, startSummary } from "summary.js";
 import { pageOf, showTable, startTable, tableColumns } from "table.js";
 
 const VIEWS = ["summary", "table", "photo"];
 const studyName = folder.split("/").at(-2);
-let [shownView, rows, rowsAskedAs, turn] = [null, [], null, 0];
+let shownView = null;
+let rows = [];
+let rowsAskedAs = null;
+let turn = 0;
 
 function showFrame(view) {
   for (const id of VIEWS) byId(id).hidden = id !== view;
@@ -40,7 +44,9 @@ async function show() {
   await load(view === "table" ? tableColumns() : view === "photo" ? tableOnly() : []);
   if (mine !== turn) return;
   const entering = shownView !== view;
-  [shownView, rows, rowsAskedAs] = [view, fresh || rows, askedAs];
+  shownView = view;
+  rows = fresh || rows;
+  rowsAskedAs = askedAs;
   showFault("");
   showFrame(view);
   showSaving();
@@ -60,15 +66,18 @@ function explain(error) {
 
 async function start() {
   fill(byId("study-name"), studyName);
-  await load([image, status, reason, cause, file, fingerprint]);
+  await load([image, status, reason, cause, file, fingerprint, flags]);
   // Many decisions at once are shown once.
   let due;
   const refresh = () =>
     (due ??= Promise.resolve()
       .then(() => ((due = null), show()))
       .catch(explain));
-  for (const part of [startSaving, startFilter, startSummary, startTable, startPhoto, startKeys, startPrinting]) part();
+  for (const part of [startFilter, startSummary, startTable, startPhoto, startKeys]) part();
+  startSaving(refresh);
+  startPrinting(() => rows);
   startReview(refresh);
+  startActions();
   startColumnChoice(refresh);
   follow(refresh);
 }

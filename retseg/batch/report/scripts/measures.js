@@ -18,18 +18,18 @@ function item(column, value) {
   );
 }
 
-export function showMeasures(row, photo, { rejected }) {
-  const values = new Map(Object.entries(rejected || !photo ? {} : photo.values));
+export function showMeasures(row, photo, { emptied }) {
+  const values = new Map(Object.entries(emptied || !photo ? {} : photo.values));
   for (const column of tableOnly()) values.set(column.name, column.at(row));
   const whyEmpty = new Map(
     Object.entries(photo?.empty ?? {}).flatMap(([why, names]) => names.map((name) => [name, why])),
   );
   const filled = chosenColumns().filter((column) => (values.get(column.name) ?? null) !== null);
-  const empty = rejected ? [] : chosenColumns().filter((column) => whyEmpty.has(column.name));
+  const empty = emptied ? [] : chosenColumns().filter((column) => whyEmpty.has(column.name));
   const section = (title, parts) => html("section", {}, html("h3", {}, title), parts);
   fill(
     byId("measures"),
-    rejected && section("Measures", html("p", { class: "quiet" }, "A rejected photo has none.")),
+    emptied && section("Measures", html("p", { class: "quiet" }, "A photo that is rejected or disputed has none.")),
     [...byGroup(filled)].map(([group, members]) =>
       section(
         group,

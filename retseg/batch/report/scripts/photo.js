@@ -5,14 +5,17 @@ import { verdictOn } from "decisions.js";
 import { announce, byId, fill, html, svg } from "dom.js";
 import { guideLayers, maskLayers, setGreens, showLayers, startLayers } from "layers.js";
 import { showMeasures } from "measures.js";
+import { remarksOnReview } from "remarks.js";
 import { Missing, file, fingerprint, image, loadScript, reason, status } from "study.js";
 import { badgesOf } from "table.js";
 import { forgetTrunks, placeLabels, showTrunkList, tapTrunk, trunkLayers, zoomToTrunks } from "trunks.js";
-import { remarksOnReview, showVerdict, startVerdict } from "verdict.js";
+import { showVerdict, startVerdict } from "verdict.js";
 import { setPicture, startViewer } from "viewer.js";
 import { grouped, sentence } from "words.js";
 
-let [queue, row, photo] = [[], null, null];
+let queue = [];
+let row = null;
+let photo = null;
 
 export const currentRow = () => row;
 
@@ -37,27 +40,31 @@ async function fetchPhoto(wanted) {
   return { ...content, picture };
 }
 
-function draw() {
-  const rejected = ["rejected", "disputed"].includes(verdictOn(row));
-  const reasons = photo?.reasons ?? (status.at(row) === "failed" ? [reason.at(row)] : []);
-  const kind = status.at(row) === "ok" ? "said" : "flag";
-  fill(byId("name"), image.at(row));
-  fill(byId("badges"), badgesOf(row));
-  fill(
-    byId("remarks"),
-    reasons.map((words) => html("li", { class: kind }, sentence(words))),
-    remarksOnReview(row),
-  );
-  showVerdict(status.at(row) === "failed" ? null : row, { seen: Boolean(photo) });
-  showMeasures(row, photo, { rejected });
+function drawLayers(emptied) {
   if (!photo) {
     forgetTrunks();
     return showLayers([]);
   }
   const withheld = new Map(Object.entries(photo.withheld));
-  const masks = maskLayers(photo, (name) => (rejected ? "the photo is rejected" : withheld.get(name)));
-  showLayers([...masks, ...guideLayers(photo), ...trunkLayers(row, photo, { rejected })]);
+  const masks = maskLayers(photo, (name) => (emptied ? `the photo is ${verdictOn(row)}` : withheld.get(name)));
+  showLayers([...masks, ...guideLayers(photo), ...trunkLayers(row, photo, { emptied })]);
   showTrunkList();
+}
+
+function draw() {
+  const emptied = ["rejected", "disputed"].includes(verdictOn(row));
+  const reasons = photo?.reasons ?? (status.at(row) === "failed" ? [reason.at(row)] : []);
+  const kind = status.at(row) === "ok" ? "said" : "flag";
+  fill(byId("name"), image.at(row));
+  fill(byId("badges"), badgesOf(row));
+  showVerdict(status.at(row) === "failed" ? null : row, { seen: Boolean(photo) });
+  showMeasures(row, photo, { emptied });
+  drawLayers(emptied); // before the remarks, which name its vessels
+  fill(
+    byId("remarks"),
+    reasons.map((words) => html("li", { class: kind }, sentence(words))),
+    remarksOnReview(row),
+  );
 }
 
 function step(by) {
@@ -104,5 +111,8 @@ export function startPhoto() {
   byId("zoom-trunks").onclick = zoomToTrunks;
   startLayers();
   startViewer({ onTap: tapTrunk, onChange: placeLabels });
-  startVerdict(() => step(1) || announce("That was the last one. Save review.csv when you are done."));
+  startVerdict({
+    goOn: () => step(1) || announce("That was the last one. Save review.csv when you are done."),
+    goTo: (wanted) => go({ photo: image.at(wanted) }),
+  });
 }

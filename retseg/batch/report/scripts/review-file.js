@@ -1,7 +1,10 @@
 // Saving the review as review.csv, and saying what is left to do with it.
 
-import { allDrafts, appliedTo, atRisk, decisionsOn, markSaved, reviewedRows, signDrafts } from "decisions.js";
-import { byId, fill, html } from "dom.js";
+import { sign } from "actions.js";
+import { appliedTo, decisionsOn, reviewedRows } from "decisions.js";
+import { announce, byId, fill, html } from "dom.js";
+import { allDrafts, atRisk, markSaved } from "drafts.js";
+import { me } from "reviewer.js";
 import { folder, recall, remember } from "storage.js";
 import { image, study } from "study.js";
 import { some } from "words.js";
@@ -19,20 +22,36 @@ function textCell(text) {
   return /[",;\t\r\n]/.test(guarded) ? `"${guarded.replaceAll('"', '""')}"` : guarded;
 }
 
-// It holds all decisions, also other reviewers' and those that fit no photo, so it may replace the file that was read.
+// As review/reading.py reads it. Flags that are not known yet are left out, with their hyphen.
+function fingerprintCell({ fingerprint, browser, flags }) {
+  if (!fingerprint) return "";
+  return ["r2", ...fingerprint.split("-").slice(1), browser, ...(flags ? [flags.join("")] : [])].join("-");
+}
+
+const cellsOf = (one) => [
+  textCell(one.image),
+  one.decision,
+  textCell(one.note),
+  ...(one.point ?? ["", ""]),
+  textCell(one.reviewer),
+  new Date(one.time).toISOString(),
+  fingerprintCell(one),
+];
+
+// It holds every row that was read, also other reviewers' and those that fit no photo, so it may replace those files.
 function asCsv() {
   const rows = [...reviewedRows()].sort((one, other) => image.values[one] - image.values[other]);
-  const all = [
+  const decisions = [
     ...rows.flatMap((row) => decisionsOn(row).map((one) => ({ ...one, image: image.at(row) }))),
     ...appliedTo(null),
   ];
-  const more = [...new Set(all.flatMap((one) => Object.keys(one.more ?? {})))];
-  const lines = all.map((one) => [
-    ...[textCell(one.image), one.decision, textCell(one.note), ...(one.point ?? ["", ""])],
-    ...[textCell(one.reviewer), new Date(one.time).toISOString(), one.fingerprint],
-    ...more.map((title) => textCell(new Map(Object.entries(one.more ?? {})).get(title) ?? "")),
-  ]);
-  return `\ufeff${[[...COLUMNS, ...more.map(textCell)], ...lines].map((cells) => `${cells.join(",")}\r\n`).join("")}`;
+  const all = [
+    ...decisions.map((one) => [cellsOf(one), one.more]),
+    ...study.spareRows.map(({ cells, more }) => [COLUMNS.map((name) => textCell(cells[name] ?? "")), more]),
+  ].map(([cells, more]) => [cells, new Map(Object.entries(more ?? {}))]);
+  const titles = [...new Set(all.flatMap(([, more]) => [...more.keys()]))];
+  const lines = all.map(([cells, more]) => [...cells, ...titles.map((title) => textCell(more.get(title) ?? ""))]);
+  return `\ufeff${[[...COLUMNS, ...titles.map(textCell)], ...lines].map((cells) => `${cells.join(",")}\r\n`).join("")}`;
 }
 
 function save() {
@@ -43,10 +62,9 @@ function save() {
 
 const unsaved = () => allDrafts().filter((one) => !one.saved).length;
 
-export const reviewer = () => byId("reviewer").value.trim();
-
 export function showSaving() {
-  const [waiting, left] = [allDrafts().length, unsaved()];
+  const waiting = allDrafts().length;
+  const left = unsaved();
   byId("save").textContent = `Save review.csv${left ? ` (${left})` : ""}`;
   byId("save").classList.toggle("primary", left > 0);
   byId("save").disabled = !waiting && !study.decisions.length;
@@ -63,10 +81,14 @@ export function showSaving() {
   );
 }
 
-export function startSaving() {
+export function startSaving(onChange) {
   byId("save").onclick = save;
   byId("reviewer").value = recall("reviewer") ?? "";
-  byId("reviewer").oninput = () => remember("reviewer", reviewer());
-  byId("reviewer").onchange = () => signDrafts(reviewer());
+  byId("reviewer").oninput = () => remember("reviewer", me().reviewer);
+  byId("reviewer").onchange = () => {
+    const count = sign();
+    if (count) announce(`Signed ${some(count, "decision")}. Save review.csv to keep that.`);
+    onChange();
+  };
   addEventListener("beforeunload", (event) => atRisk && unsaved() && event.preventDefault());
 }

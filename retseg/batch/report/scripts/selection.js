@@ -2,11 +2,11 @@
 
 import { address } from "address.js";
 import { notesOn, reviewedRows, verdictOn } from "decisions.js";
-import { allRows, columns, image, isUsable, load, named, reason, status } from "study.js";
+import { allRows, columns, image, isUsable, lesions, load, named, reason, status } from "study.js";
 import { withoutAccents } from "words.js";
 
 const URGENCY = ["flagged", "failed", "accepted", "rejected", "ok"];
-const SEARCHED = [image, status, reason, ...columns.filter((column) => column.role === "manifest")];
+const SEARCHED = [image, status, reason, lesions, ...columns.filter((column) => column.role === "manifest")];
 const UNSETTLED = ["undecided", "corrected", "outdated", "disputed"];
 
 export function needsLook(row) {
@@ -36,18 +36,24 @@ function inOrder({ column, descending }) {
   if (sorted.column === column && sorted.descending === descending) return sorted.rows;
   const keys = Float32Array.from(column.values, (value, row) => {
     const key = column === status ? URGENCY.indexOf(status.at(row)) : value;
-    return Number.isNaN(key) ? Infinity : descending ? -key : key; // Empty cells come last either way.
+    // Empty cells come last either way, and so do words among numbers.
+    if (Number.isNaN(column.numbers ? column.numberAt(row) : key)) return Infinity;
+    return descending ? -key : key;
   });
   const rows = allRows.slice().sort((one, other) => keys[one] - keys[other] || image.values[one] - image.values[other]);
   sorted = { column, descending, rows };
   return rows;
 }
 
-function containing(term) {
+// Why a cell is empty names just what the photo lacks, as in "no hard exudate". That is searched only if asked for.
+const withoutEmpty = (words) => words.split(/(?:^|; )empty: /)[0];
+
+function containing(term, terms) {
   const found = new Uint8Array(allRows.length);
   for (const column of SEARCHED.filter((one) => one.words)) {
     column.searchable ??= column.words.map(withoutAccents);
-    const fits = column.searchable.map((word) => word.includes(term));
+    const partly = column === reason && !terms.some((one) => /^empty:?$/.test(one));
+    const fits = column.searchable.map((word) => word.includes(term) && (!partly || withoutEmpty(word).includes(term)));
     if (fits.includes(true)) for (const row of allRows) if (fits[column.values[row]]) found[row] = 1;
   }
   for (const row of reviewedRows()) if (withoutAccents(notesOn(row).join(" ")).includes(term)) found[row] = 1;
@@ -67,7 +73,7 @@ export async function select() {
     ...parts.map(({ column, word, range }) =>
       range ? (row) => inRange(column.numberAt(row), range) : (row) => String(column.at(row) ?? "") === word,
     ),
-    ...terms.map(containing),
+    ...terms.map((term) => containing(term, terms)),
   ];
   return tests.filter(Boolean).reduce((rows, test) => rows.filter(test), inOrder(order));
 }

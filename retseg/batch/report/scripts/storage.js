@@ -15,13 +15,19 @@ function attempt(action, otherwise) {
   }
 }
 
-export const recall = (key) => attempt(() => JSON.parse(localStorage.getItem(PREFIX + key)), null);
+const read = (key) => attempt(() => JSON.parse(localStorage.getItem(key)), null);
+const write = (key, value) => attempt(() => !localStorage.setItem(key, JSON.stringify(value)), false);
+
+// For all folders.
+export const recallEverywhere = (key) => read(`retseg ${key}`);
+export const rememberEverywhere = (key, value) => write(`retseg ${key}`, value);
+
+export const recall = (key) => read(PREFIX + key);
 
 export const forget = (key) => attempt(() => localStorage.removeItem(PREFIX + key));
 
 // Says whether it could.
-export const remember = (key, value) =>
-  attempt(() => !localStorage.setItem(PREFIX + key, JSON.stringify(value)), false);
+export const remember = (key, value) => write(PREFIX + key, value);
 
 export const keysFrom = (start) =>
   attempt(() => Object.keys(localStorage), [])

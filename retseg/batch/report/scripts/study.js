@@ -48,6 +48,7 @@ class Column {
     return Number.isNaN(value) ? null : this.words ? this.words[value] : value;
   }
 
+  // NaN also for a word among the numbers, such as NA.
   numberAt(row) {
     return this.words ? Math.fround(this.numbers?.[this.values[row]]) : this.values[row];
   }
@@ -74,8 +75,12 @@ export const named = new Map(columns.map((column) => [column.name, column]));
 export const load = (some) => Promise.all(some.map((column) => column.load()));
 export const [image, status, reason] = ["image", "status", "reason"].map((name) => named.get(name));
 // The page's own columns, as in page.py.
-export const [file, fingerprint, size, cause] = ["file", "fingerprint", "size", "cause"].map((name) =>
-  named.get(` ${name}`),
-);
+const own = (name) => named.get(` ${name}`);
+export const file = own("file");
+export const fingerprint = own("fingerprint");
+export const flags = own("flags");
+export const size = own("size");
+export const cause = own("cause");
+export const lesions = own("lesions");
 
 export const isUsable = (row) => status.at(row) === "ok" || status.at(row) === "accepted";

@@ -2,8 +2,8 @@
 
 import { address, freshLink, go } from "address.js";
 import { chosenColumns } from "column-choice.js";
-import { allDrafts } from "decisions.js";
 import { announce, byId, fill, html, option } from "dom.js";
+import { allDrafts } from "drafts.js";
 import { bySize, largest, splitBy } from "groups.js";
 import { histogram } from "histogram.js";
 import { needsLook } from "selection.js";
@@ -24,25 +24,36 @@ function tally(count, words, word) {
   return html("a", { class: `card tally ${count ? word : ""}`, href }, html("b", {}, grouped(count)), words);
 }
 
+const remark = (count, words) => count > 0 && html("li", { class: "quiet" }, html("b", {}, grouped(count)), words);
+
+// The commonest first. Each leads to those of its photos that the `filter` finds.
+function byCause(rows, filter) {
+  const causes = [...groupBy(rows, (row) => cause.at(row))].sort(([, one], [, other]) => other.length - one.length);
+  const items = causes.slice(0, MOST_CAUSES).map(([words, members]) => {
+    const href = freshLink({ ...filter, [`is.${cause.name}`]: words ?? "" });
+    const link = html("a", { href }, sentence(words ?? "its review is outdated or disputed"));
+    return html("li", {}, html("b", {}, grouped(members.length)), link);
+  });
+  return [items, remark(causes.slice(MOST_CAUSES).flatMap(([, members]) => members).length, "for other causes")];
+}
+
+function showFailures() {
+  const failed = status.rowsOf("failed");
+  byId("failures").hidden = !failed.length;
+  fill(byId("failure-causes"), byCause(failed, { view: "table", status: "failed" }));
+}
+
 function showToDo() {
   const waiting = allRows.filter(needsLook);
-  const causes = [...groupBy(waiting, (row) => cause.at(row))].sort(([, one], [, other]) => other.length - one.length);
-  const items = causes.slice(0, MOST_CAUSES).map(([words, rows]) => {
-    const href = freshLink({ view: "photo", decision: "needed", [`is.${cause.name}`]: words ?? "" });
-    return html(
-      "li",
-      {},
-      html("b", {}, grouped(rows.length)),
-      html("a", { href }, sentence(words ?? "its review is outdated or disputed")),
-    );
-  });
-  const [drafts, strays] = [allDrafts().length, study.decisions.filter((one) => one.row === null)];
-  const remark = (count, words) => count > 0 && html("li", { class: "quiet" }, html("b", {}, grouped(count)), words);
+  const strays = study.decisions.filter((one) => one.row === null);
   fill(
     byId("causes"),
-    waiting.length ? items : html("li", {}, "No flagged photo waits for a decision."),
-    remark(causes.slice(MOST_CAUSES).flatMap(([, rows]) => rows).length, "for other causes"),
-    remark(drafts, "of your decisions are not yet in these figures. Save review.csv, and run the command again."),
+    byCause(waiting, { view: "photo", decision: "needed" }),
+    !waiting.length && html("li", {}, "No flagged photo waits for a decision."),
+    remark(
+      allDrafts().length,
+      "of your decisions are not yet in these figures. Save review.csv, and run the command again.",
+    ),
     remark(strays.length, "of the decisions in review.csv fit no photo here, and are not applied."),
   );
   byId("start").href = freshLink({ view: "photo", decision: waiting.length ? "needed" : null });
@@ -80,6 +91,7 @@ export function showSummary() {
     others.filter(([count, , word]) => count || word === "flagged").map((parts) => tally(...parts)),
   );
   showToDo();
+  showFailures();
   return showCharts(usable);
 }
 

@@ -2,8 +2,9 @@
 
 import { address, go, link } from "address.js";
 import { byGroup, chosenColumns, meaningOf } from "column-choice.js";
-import { UNDECIDED, draftsOf, notesOn, verdictOn } from "decisions.js";
+import { UNDECIDED, notesOn, verdictOn } from "decisions.js";
 import { badge, byId, fill, html, keepingFocus } from "dom.js";
+import { hasDrafts } from "drafts.js";
 import { conditions, sorting } from "selection.js";
 import { recall, remember } from "storage.js";
 import { image, reason, status } from "study.js";
@@ -19,7 +20,8 @@ export const tableColumns = () => chosenColumns(sorting().column, ...conditions(
 export const pageOf = (position) => Math.floor(Math.max(0, position) / PAGE_ROWS) + 1;
 
 export function badgesOf(row) {
-  const [verdict, waiting] = [verdictOn(row), draftsOf(row).length > 0];
+  const verdict = verdictOn(row);
+  const waiting = hasDrafts(row);
   const news = verdict !== status.at(row) && verdict !== UNDECIDED;
   return [badge(status.at(row)), " ", news && badge(verdict), " ", waiting && badge("waiting", "not yet applied")];
 }
@@ -39,9 +41,18 @@ function heading(column) {
   );
 }
 
-const kindOf = (column) => (column === reason ? "reason" : column.text || column.role === "review" ? "text" : "number");
+export function kindOf(column) {
+  if (column === image) return "name";
+  if (column === status) return "status";
+  if (column === reason) return "reason";
+  return column.text || column.role === "review" ? "text" : "number";
+}
 
-function cell(column, row) {
+export function cell(column, row) {
+  if (column === status) {
+    const notes = notesOn(row).map((note) => html("small", {}, note));
+    return html("td", { class: "status" }, badgesOf(row), notes);
+  }
   if (column !== reason) return html("td", { class: kindOf(column) }, asText(column.at(row)));
   const parts = (reason.at(row) ?? "").split(/; (?=empty: )/);
   return html(
@@ -59,13 +70,7 @@ function line(row, visible) {
     "tr",
     { class: image.at(row) === address().get("photo") && "chosen", onclick },
     html("th", { scope: "row" }, html("a", { href, "data-place": `row ${row}` }, image.at(row))),
-    html(
-      "td",
-      { class: "status" },
-      badgesOf(row),
-      notesOn(row).map((note) => html("small", {}, note)),
-    ),
-    visible.map((column) => cell(column, row)),
+    [status, ...visible].map((column) => cell(column, row)),
   );
 }
 
@@ -74,12 +79,16 @@ function notePlace() {
   if (!byId("table").hidden) Object.assign(scrolled, { left, top });
 }
 
-export function showTable(rows, { entering }) {
-  if (!entering) notePlace(); // The event of a scroll may still be on its way.
-  // What led here stands first.
+// What led here stands first.
+export function columnGroups() {
   const filtered = tableColumns().filter((column) => conditions().some((part) => part.column === column));
   const others = byGroup(tableColumns().filter((column) => !filtered.includes(column)));
-  const groups = [["Filter", filtered], ...others].filter(([, members]) => members.length);
+  return [["Filter", filtered], ...others].filter(([, members]) => members.length);
+}
+
+export function showTable(rows, { entering }) {
+  if (!entering) notePlace(); // The event of a scroll may still be on its way.
+  const groups = columnGroups();
   const visible = groups.flatMap(([, members]) => members);
   const page = Math.min(Math.max(1, parseInt(address().get("page")) || 1), pageOf(rows.length - 1));
   const [first, table] = [(page - 1) * PAGE_ROWS, byId("photos")];

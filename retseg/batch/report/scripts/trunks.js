@@ -1,10 +1,12 @@
 // The vessels of zone B: drawn with their widths, listed, and corrected by a click or a key.
 
-import { LEAVE_OUT, UNDECIDED, appliedTo, decide, decisionsOn, draftsOf, holds } from "decisions.js";
-import { announce, byId, fill, html, keepingFocus, svg } from "dom.js";
+import { decide } from "actions.js";
+import { LEAVE_OUT, UNDECIDED, correctionsOn, decisionsOn, holds, placeOf } from "decisions.js";
+import { announce, byId, fill, html, keepingFocus, onFirstClick, svg } from "dom.js";
+import { draftsOf } from "drafts.js";
 import { arrangeLabels } from "labels.js";
 import { isOn, paint } from "layers.js";
-import { reviewer } from "review-file.js";
+import { isMine } from "reviewer.js";
 import { study } from "study.js";
 import { pixel, showBox } from "viewer.js";
 import { sentence } from "words.js";
@@ -12,10 +14,15 @@ import { sentence } from "words.js";
 const KINDS = new Map(study.legend.kinds.map((kind) => [kind.name, kind]));
 const UNITS = { _um: "µm", _px: "px", _dd: "DD" };
 const REACH_PX = { touch: 26, mouse: 14 };
-let [row, box, trunks, layers] = [0, [], [], []];
+let row = 0;
+let box = [];
+let trunks = [];
+let layers = [];
 
-const isAt = (one, trunk) => String(one.point) === String(trunk.place);
+const isAt = (one, trunk) => placeOf(one) === String(trunk.place);
 const initial = (word) => word[0].toUpperCase();
+
+export const vesselName = (correction) => trunks.find((trunk) => isAt(correction, trunk))?.name ?? "A vessel";
 
 function widthOf({ widths }) {
   const suffix = Object.keys(UNITS).find((one) => one in widths);
@@ -25,20 +32,17 @@ function widthOf({ widths }) {
 // `now` is a vessel's kind with this browser's drafts, or that it is left out.
 function withDrafts(trunk) {
   const measured = trunk.left_out ? LEAVE_OUT : trunk.kind;
-  const draft = draftsOf(row).find((one) => isAt(one, trunk) && holds(one, row));
-  const now = !draft ? measured : draft.decision === UNDECIDED ? trunk.found_as : draft.decision;
+  const drafted = draftsOf(row).some((one) => isAt(one, trunk) && holds(one, row));
+  const now = drafted ? (correctionsOn(row).findLast((one) => isAt(one, trunk))?.decision ?? trunk.found_as) : measured;
   return { ...trunk, now, pending: now !== measured, name: initial(trunk.kind) + (trunk.rank ?? "") };
 }
 
 function correct(trunk, to) {
-  // A correction at another point of this vessel would outlast the mere undoing of this one.
-  const elsewhere = appliedTo(row).some((one) => one.point && !trunks.some((any) => isAt(one, any)));
+  // To merely take back one's own correction would let any other stand.
+  const isReplaced = (one) => isMine(one) && String(one.point) === String(trunk.place);
+  const alone = correctionsOn(row).every((one) => !isAt(one, trunk) || isReplaced(one));
   announce(`${trunk.name} ${to === LEAVE_OUT ? "is left out" : `counts as ${to}`}`);
-  decide(row, {
-    point: trunk.place,
-    decision: to === trunk.found_as && !elsewhere ? UNDECIDED : to,
-    reviewer: reviewer(),
-  });
+  decide(row, { point: trunk.place, decision: to === trunk.found_as && alone ? UNDECIDED : to });
 }
 
 function drawn(trunk) {
@@ -54,10 +58,10 @@ function drawn(trunk) {
 
 export const placeLabels = () => arrangeLabels(trunks, box);
 
-export function trunkLayers(photoRow, photo, { rejected }) {
+export function trunkLayers(photoRow, photo, { emptied }) {
   [row, box] = [photoRow, photo.box];
   trunks = photo.trunks.map((trunk) =>
-    withDrafts(rejected ? { ...trunk, in_equivalent: false, in_avr: false, widths: {} } : trunk),
+    withDrafts(emptied ? { ...trunk, in_equivalent: false, in_avr: false, widths: {} } : trunk),
   );
   const counted = trunks.filter((trunk) => trunk.in_equivalent || trunk.pending);
   const equivalents = study.legend.kinds.map((kind) => kind.equivalent).join(", ");
@@ -116,16 +120,15 @@ function line(trunk) {
 }
 
 export function showTrunkList() {
-  const corrections = decisionsOn(row).filter((one) => one.point && one.decision !== UNDECIDED);
-  const onclick = () =>
-    decide(row, ...corrections.map(({ point }) => ({ point, decision: UNDECIDED, reviewer: reviewer() })));
+  const corrections = decisionsOn(row).filter((one) => one.point && one.decision !== UNDECIDED && isMine(one));
+  const onclick = onFirstClick(() => decide(row, ...corrections.map(({ point }) => ({ point, decision: UNDECIDED }))));
   // By name, so that a vessel keeps its line while it is corrected.
   const listed = [...trunks].sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
   const heading = html(
     "h3",
     {},
     "Vessels of zone B",
-    corrections.length > 0 && html("button", { onclick }, "Undo corrections"),
+    corrections.length > 0 && html("button", { onclick }, "Withdraw mine"),
   );
   const remark =
     trunks.some((trunk) => trunk.pending) &&

@@ -1,96 +1,93 @@
-// Accepting and rejecting a photo, and what has been decided about it so far.
+// Accepting and rejecting a photo, writing a note on it, and undoing.
 
-import { ACCEPT, REJECT, UNDECIDED, decide, decisionsOn, holds, slotOf, verdictOn } from "decisions.js";
-import { announce, byId, html } from "dom.js";
-import { reviewer } from "review-file.js";
+import { amend, decide, lastAction, undo } from "actions.js";
+import { ACCEPT, REJECT, UNDECIDED, decisionsOn, holds, verdictOn } from "decisions.js";
+import { announce, byId, onFirstClick } from "dom.js";
+import { DONE } from "remarks.js";
+import { isMine } from "reviewer.js";
 import { image } from "study.js";
 
-const DONE = { [ACCEPT]: "Accepted", [REJECT]: "Rejected", [UNDECIDED]: "Noted" };
+// What the note is being written for, as its placeholder.
+const [NOTING, REJECTING, EXPLAINING] = ["Note", "Why? Enter rejects, Esc cancels", "Rejected. Why? Enter goes on"];
 const note = byId("note");
-let [row, rejecting] = [null, false]; // A photo that failed has no row here.
+let row = null; // A photo that failed has no row here.
+let purpose = NOTING;
 
-const isMine = (one) => slotOf(one) === slotOf({ reviewer: reviewer() });
-const mine = () => decisionsOn(row).find((one) => isMine(one) && holds(one, row));
+const mine = () => decisionsOn(row).findLast((one) => !one.point && isMine(one) && holds(one, row));
 
-// Whoever sees another's decision and decides otherwise overrules it. Its note stays.
-function give(decision, text = note.value.trim()) {
-  const overruled = decisionsOn(row)
-    .filter((one) => one.decision !== UNDECIDED && !isMine(one))
-    .filter((one) => !holds(one, row) || (!one.point && one.decision !== decision))
-    .map((one) => ({
-      point: one.point,
-      reviewer: one.reviewer,
-      decision: UNDECIDED,
-      note: one.note && `overruled: ${one.note}`,
-    }));
-  setRejecting(false);
-  note.value = text;
-  decide(row, ...overruled, { decision, note: text, reviewer: reviewer() });
+function setPurpose(to) {
+  note.placeholder = purpose = to;
+  byId("decide").classList.toggle("rejecting", to !== NOTING);
 }
 
-function setRejecting(on) {
-  rejecting = on;
-  note.placeholder = on ? "Why? Enter rejects, Esc cancels" : "Note";
-  byId("decide").classList.toggle("rejecting", on);
+// A rejection and its explanation are one action.
+function give(decision) {
+  const record = purpose === EXPLAINING && decision === REJECT ? amend : decide;
+  record(row, { decision, note: note.value.trim() });
 }
 
-export function askWhyRejected() {
-  if (row === null) return;
-  setRejecting(true);
+function keepNote() {
+  if (row !== null && note.value.trim() !== (mine()?.note ?? "")) give(mine()?.decision ?? UNDECIDED);
+}
+
+function askFor(wanted) {
+  setPurpose(wanted);
   note.select();
   note.focus();
 }
 
-export function remarksOnReview(photoRow) {
-  return decisionsOn(photoRow)
-    .filter((one) => (one.decision === UNDECIDED ? one.note : !one.point || !holds(one, photoRow)))
-    .map((one) => {
-      const who = one.reviewer && ` by ${one.reviewer}`;
-      const said = [DONE[one.decision] ?? "A vessel was corrected", who, one.note && `: ${one.note}`];
-      const stale = !holds(one, photoRow) && "Not applied, since the photo or its masks have changed. ";
-      return html("li", { class: stale ? "flag" : "said" }, stale, said);
-    });
-}
+export const askWhyRejected = () => row !== null && askFor(REJECTING);
 
 // Only a photo that is `seen` can be accepted.
 export function showVerdict(photoRow, { seen } = {}) {
   const arriving = row !== photoRow;
   if (arriving) note.blur(); // which keeps a note on the photo that it was written for
   row = photoRow;
-  const verdict = row === null ? UNDECIDED : verdictOn(row);
-  if (arriving) setRejecting(false);
-  if (arriving || document.activeElement !== note) note.value = (row !== null && mine()?.note) || "";
-  for (const control of byId("decide").elements) control.disabled = row === null || (control.id === "accept" && !seen);
-  byId("accept").ariaPressed = verdict === "accepted";
-  byId("reject").ariaPressed = verdict === "rejected";
+  const own = row === null ? undefined : mine();
+  if (arriving) setPurpose(NOTING);
+  if (arriving || document.activeElement !== note) note.value = own?.note ?? "";
+  note.disabled = byId("reject").disabled = row === null;
+  byId("accept").disabled = row === null || !seen;
+  byId("undo").disabled = !lastAction();
+  byId("accept").ariaPressed = own?.decision === ACCEPT && verdictOn(row) !== "outdated";
+  byId("reject").ariaPressed = own?.decision === REJECT;
 }
 
-export function startVerdict(goOn) {
+export function startVerdict({ goOn, goTo }) {
   const settle = (decision) => {
-    announce(`${DONE[decision]} ${image.at(row)}`);
     give(decision);
     note.blur();
+    if (verdictOn(row) === "disputed") return announce("Another reviewer has decided otherwise.");
+    announce(`${DONE[decision]} ${image.at(row)}`);
     goOn();
   };
-  const keepNote = () => {
-    const text = note.value.trim();
-    if (row === null || text === (mine()?.note ?? "")) return;
-    decide(row, { decision: mine()?.decision ?? UNDECIDED, note: text, reviewer: reviewer() });
+  byId("accept").onclick = onFirstClick(() => settle(ACCEPT));
+  // It stays on the photo, so that what is typed next is that photo's note.
+  byId("reject").onclick = onFirstClick(() => {
+    if (purpose !== NOTING) return settle(REJECT);
+    give(REJECT);
+    askFor(EXPLAINING);
+  });
+  byId("undo").onclick = onFirstClick(() => {
+    note.blur();
+    const undone = undo();
+    announce(`Undid your last action, on ${image.at(undone)}`);
+    goTo(undone);
+  });
+  // Pressing a button leaves the focus in the note, so that nothing shifts before the click. Any other field loses it.
+  byId("decide").onmousedown = (event) => {
+    if (event.target === note) return;
+    event.preventDefault();
+    if (document.activeElement !== note) document.activeElement.blur();
   };
-  byId("accept").onclick = () => settle(ACCEPT);
-  byId("reject").onclick = () => settle(REJECT);
-  byId("undo").onclick = () => give(UNDECIDED, "");
-  // Pressing a button leaves the focus in the note, so that nothing shifts before the click.
-  byId("decide").onmousedown = (event) => event.target === note;
   note.onblur = () => {
-    if (!document.hasFocus()) return keepNote();
-    setRejecting(false);
     keepNote();
+    if (document.hasFocus()) setPurpose(NOTING);
   };
   note.onkeydown = (event) => {
     if (event.isComposing) return;
     if (event.key === "Escape") note.value = mine()?.note ?? "";
-    if (event.key === "Enter" && rejecting) settle(REJECT);
+    if (event.key === "Enter" && purpose !== NOTING) settle(REJECT);
     else if (event.key === "Enter") note.blur();
   };
   byId("decide").onsubmit = (event) => event.preventDefault();
