@@ -7,6 +7,7 @@ scores = retseg.train(model, "DRIVE", out="runs/mine")
 """
 
 import importlib
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from retseg._support.errors import RetsegError
@@ -14,6 +15,8 @@ from retseg._support.registration import register_with_keras
 from retseg._support.version import __version__
 
 if TYPE_CHECKING:
+    from retseg import losses as losses
+    from retseg import metrics as metrics
     from retseg.analysis.eye import measure as measure
     from retseg.datasets import read_dataset as read_dataset
     from retseg.export.savedmodel import export_savedmodel as export_savedmodel
@@ -41,14 +44,24 @@ _MODULES = {
     "export_tflite": "export.tflite",
     "export_savedmodel": "export.savedmodel",
 }
+_SUBMODULES = ("losses", "metrics")  # Like `build`, they need Keras alone, on any back end.
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in _MODULES and name not in _SUBMODULES:
         raise AttributeError(f"module 'retseg' has no attribute {name!r}")
-    if _MODULES[name].startswith(("training", "export")):
+    if _starts_tensorflow(name):
         importlib.import_module("retseg._support.extras").start_tensorflow(f"retseg.{name}")
+    if name in _SUBMODULES:
+        return importlib.import_module(f"retseg.{name}")
     return getattr(importlib.import_module(f"retseg.{_MODULES[name]}"), name)
+
+
+def _starts_tensorflow(name: str) -> bool:
+    """Starting it keeps it quiet, or else names the extra that is missing."""
+    if name in (*_SUBMODULES, "build"):
+        return bool(find_spec("tensorflow")) or not find_spec("keras")
+    return _MODULES[name].startswith(("training", "export"))
 
 
 register_with_keras()

@@ -7,7 +7,7 @@ PACKAGE = ROOT / "retseg"
 _BY_LEVEL = [
     "images anatomy _support",
     "datasets scoring measures",
-    "layers models inference presets",
+    "layers losses metrics models inference presets",
     "analysis evaluation",
     "batch training export",
     "cli __init__ __main__",
@@ -34,7 +34,7 @@ def test_no_level_imports_from_one_above():
             if library == "retseg":
                 assert LEVELS[inner[0]] <= LEVELS[part], f"{path} imports {inner[0]}"
                 assert {part, inner[0]} not in ({"batch", "training"}, {"batch", "export"}), path
-            assert library != "keras" or part in ("layers", "models", "training", "export"), path
+            assert library != "keras" or part in ("layers", "losses", "metrics", "models", "training", "export"), path
             assert library != "tensorflow" or part in ("training", "export"), path
 
 

@@ -1,6 +1,6 @@
-"""Make retseg's layers known to Keras as soon as both are imported, in either order, without importing Keras here.
+"""Make retseg's layers, losses and metrics known to Keras as soon as both are imported, in either order.
 
-`keras.models.load_model` then needs no `custom_objects`.
+`keras.models.load_model` then needs no `custom_objects`, and `import retseg` does not import Keras.
 """
 
 import importlib
@@ -13,8 +13,8 @@ from typing import Any
 
 
 def _register() -> None:
-    for module in ("retseg.layers", "retseg.training.losses", "retseg.training.optimisers"):
-        importlib.import_module(module)
+    for module in ("layers", "losses", "metrics", "training.losses", "training.optimisers"):
+        importlib.import_module(f"retseg.{module}")
 
 
 class _AfterKeras(importlib.abc.MetaPathFinder):

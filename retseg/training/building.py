@@ -3,8 +3,9 @@
 import importlib
 import inspect
 import os
-from collections.abc import Callable
-from typing import Any, get_args
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any, Literal, get_args
 
 import keras
 from pydantic import ValidationError, validate_call
@@ -12,33 +13,74 @@ from pydantic import ValidationError, validate_call
 from retseg._support.errors import RetsegError, unknown
 from retseg.anatomy import Task
 from retseg.layers.base import require_channels_last
+from retseg.losses.base import Loss, Sum
+from retseg.losses.pixels import checked_task, require_fitting
 from retseg.models.architectures import architecture
 from retseg.training.losses import LOSSES, SegmentationLoss
 
+Activation = Literal["sigmoid", "softmax"]
+
 
 def build(
-    name: str, classes: int = 1, *, task: Task | None = None, loss: str = "cross-entropy+dice", **options: Any
+    name: str,
+    classes: int = 1,
+    *,
+    task: Task | None = None,
+    loss: str | Loss = "cross-entropy+dice",
+    input_shape: Sequence[int | None] | None = None,
+    activation: Activation | None = None,
+    **options: Any,
 ) -> keras.Model:
     """An ordinary Keras model from (B, H, W, 3) RGB in 0–1 to (B, H, W, classes) logits, at any size.
 
-    Several classes are exclusive, with the background first, unless `task` is "overlapping".
+    `input_shape`, as (H, W, 3), fixes the size. With an `activation` the model gives probabilities.
+    Several classes are exclusive, with the background first, unless `task` is "overlapping" or `activation` "sigmoid".
+    `loss` is a name, or one of `retseg.losses`.
     `options` go to the architecture's function in `retseg.models`. Where it has an encoder, `weights` is "imagenet"
     (the default, frozen), a safetensors file, or "random" or None.
     """
-    task = task or ("binary" if classes == 1 else "exclusive")
-    if task not in get_args(Task):
-        raise unknown("task", task, get_args(Task))
-    if classes < 1 or (classes > 1 and task == "binary") or (classes == 1 and task == "exclusive"):
-        raise RetsegError(f"a task that is {task} cannot have {classes} classes")
+    task = _task(classes, task or (loss.task if isinstance(loss, Loss) else None), activation)
+    if isinstance(loss, Loss):
+        fitted: Loss = Sum([loss], [1], task=task, from_logits=activation is None, reduction=loss.reduction)
+    else:
+        fitted = loss_for(loss, task, from_logits=activation is None)
+    photo = None if input_shape is None else _photo(input_shape)
     model = network(name, classes, options)
-    model.compile(keras.optimizers.Adam(1e-3), loss_for(loss, task))
+    if photo is not None:
+        # A copy on the new input, since a model wrapped around this one would hide its layers, such as "encoder".
+        any_size = model
+        model = keras.models.clone_model(any_size, input_tensors=photo)
+        model.set_weights(any_size.get_weights())
+    if activation is not None:
+        probabilities = keras.layers.Activation(activation, dtype="float32", name="probabilities")(model.output)
+        model = keras.Model(model.input, probabilities, name=model.name)
+    model.compile(keras.optimizers.Adam(1e-3), fitted)
     return model
 
 
-def loss_for(name: str, task: Task, uniform: int = 0) -> SegmentationLoss:
+def _task(classes: int, given: Task | None, activation: Activation | None) -> Task:
+    if activation is not None and activation not in get_args(Activation):
+        raise unknown("activation", activation, get_args(Activation))
+    for_several: Task = "overlapping" if activation == "sigmoid" else "exclusive"
+    task = checked_task(given) or ("binary" if classes == 1 else for_several)
+    require_fitting(task, classes)
+    needed = "softmax" if task == "exclusive" else "sigmoid"
+    if activation not in (None, needed):
+        raise RetsegError(f"a task that is {task} needs the activation {needed!r} or None, not {activation!r}")
+    return task
+
+
+def _photo(shape: Sequence[int | None]) -> keras.KerasTensor:
+    is_rgb = isinstance(shape, Sequence) and len(shape) == 3 and shape[2] == 3
+    if not is_rgb or not all(side is None or (isinstance(side, Integral) and side > 0) for side in shape[:2]):
+        raise RetsegError(f"input_shape must be (height, width, 3), with None for a side of any length; found {shape}")
+    return keras.Input([side and int(side) for side in shape], name="photo")
+
+
+def loss_for(name: str, task: Task, uniform: int = 0, *, from_logits: bool = True) -> SegmentationLoss:
     if name not in LOSSES:
         raise unknown("loss", name, LOSSES)
-    return SegmentationLoss(exclusive=task == "exclusive", uniform=uniform, **LOSSES[name])
+    return SegmentationLoss(exclusive=task == "exclusive", uniform=uniform, from_logits=from_logits, **LOSSES[name])
 
 
 def network(name: str, classes: int, options: dict[str, Any]) -> keras.Model:

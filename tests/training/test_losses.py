@@ -1,9 +1,12 @@
 import keras
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
 
+import retseg
+from retseg.losses import ClDice, Dice, Focal
 from retseg.training.building import loss_for
+from retseg.training.losses import AdaptedLoss
 from retseg.training.optimisers import ConvMuon, Schedule, orthogonalise
 
 RNG = np.random.default_rng(0)
@@ -40,6 +43,61 @@ def test_ignored_pixels_count_for_nothing(task, targets):
     masked[:, 3:] = -1
     assert float(loss(masked, LOGITS)) == pytest.approx(float(loss(targets[:, :3], LOGITS[:, :3])), rel=1e-5)
     assert float(loss(np.full_like(targets, -1), LOGITS)) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("cross-entropy+dice", [1.7610172, 2.7307858, 2.8877985]),
+        ("cross-entropy+0.1dice", [1.1549901, 2.105165, 2.2298918]),
+        ("cross-entropy", [1.0876538, 2.0356514, 2.156791]),
+        ("focal", [0.4698097, 0.6720731, 1.51864]),
+        ("focal+dice", [1.1431731, 1.3672075, 2.2496476]),
+    ],
+)
+def test_a_named_loss_has_the_values_that_stored_runs_were_trained_by(name, values):
+    planes, indices = PLANES.copy(), INDICES.copy()
+    planes[0, :2, :, 1] = indices[0, :2] = -1
+    cases = [("overlapping", 0, planes), ("exclusive", 0, indices), ("overlapping", 1, planes)]
+    found = [float(loss_for(name, task, uniform)(targets, LOGITS)) for task, uniform, targets in cases]
+    assert found == pytest.approx(values, abs=1e-6)
+
+
+def test_the_loss_of_a_stored_model_loads():
+    def stored(kind, **config):
+        names = {"module": "retseg.training.losses", "class_name": kind, "registered_name": f"retseg>{kind}"}
+        return names | {"config": {"name": "loss", "reduction": "sum_over_batch_size"} | config}
+
+    named = stored("SegmentationLoss", exclusive=True, gamma=2, alpha=0.25, dice=1, uniform=0)
+    adapted = stored("AdaptedLoss", loss=named, exclusive=True, activated=True)
+    expected = pytest.approx(float(loss_for("focal+dice", "exclusive")(INDICES, LOGITS)), 1e-5)
+    assert float(keras.losses.deserialize(named)(INDICES, LOGITS)) == expected
+    assert float(keras.losses.deserialize(adapted)(INDICES, softmax(LOGITS, -1))) == expected
+
+
+def test_a_run_tells_a_public_loss_its_task_and_that_it_gets_logits():
+    small = expit(LOGITS)
+    adapted = AdaptedLoss(Dice() + Focal(), exclusive=False, activated=False)
+    assert float(adapted(PLANES, small)) == pytest.approx(float(loss_for("focal+dice", "overlapping")(PLANES, small)))
+    with pytest.raises(retseg.RetsegError, match="leave task out"):
+        AdaptedLoss(Dice(task="exclusive"), exclusive=False, activated=False)
+
+
+@pytest.mark.full
+def test_a_run_learns_by_a_sum_of_public_losses(generated, tmp_path):
+    scores = retseg.train(
+        "light",
+        generated,
+        out=tmp_path,
+        loss=Dice() + 0.5 * Focal() + 0.2 * ClDice(iterations=2),
+        steps=150,
+        epochs=1,
+        options={"widths": [8, 8]},
+        optimiser={"learning_rate": 0.02},
+        patches={"size": 48},
+        scaling={"field_px": [64, 512]},
+    )
+    assert scores["eyes-test"]["dice"] > 0.6
 
 
 @pytest.mark.parametrize("shape", [(72, 8), (8, 72)])
