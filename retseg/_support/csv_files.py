@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 from retseg._support.files import printable, replacing
 
-_NUMBER = re.compile(r"[-+]\d*[.,]?\d+")
+_NUMBER = re.compile(r"[-+](\d+([.,]\d+)*[.,]?|[.,]\d+)([eE][-+]?\d+)?%?")
 # Where Excel expects semicolons, it begins a new cell at each, and a new row at a line break.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])|(?<=[;\r\n])(?=[=+\-@])")
 Rows = Iterable[Mapping[str, object]]

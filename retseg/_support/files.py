@@ -11,6 +11,8 @@ from pathlib import Path
 from retseg._support.errors import RetsegError
 
 _PARTIAL = ".partial-"
+# All but the tab and the line break, with those that reverse the direction of writing.
+_CONTROL_CODES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InUse(RetsegError):
@@ -38,6 +40,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def printable(text: str) -> str:
     """A file's name may hold bytes that are not text; these are spelled out."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def for_terminal(text: str) -> str:
+    """A terminal would obey the control codes in a name or a note, so these are spelled out too."""
+    return _CONTROL_CODES.sub(lambda code: ascii(code[0])[1:-1], printable(text))
 
 
 def from_printable(text: str) -> str:
@@ -68,7 +75,7 @@ def alone_in(folder: Path) -> Iterator[None]:
 
 def remove_partial_files(folder: Path, *, below: bool = True) -> None:
     """Those that a killed run left."""
-    for path in folder.glob("**/" * below + f"{_PARTIAL}*"):
+    for path in folder.glob(f"**/{_PARTIAL}*" if below else f"{_PARTIAL}*"):
         if path.is_file():
             path.unlink()
 

@@ -7,13 +7,18 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from retseg._support.files import printable
+from retseg._support.files import for_terminal
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    _console.print(printable(message))
+    _console.print(for_terminal(message))
+
+
+def show(result: str) -> None:
+    """A line on stdout that may hold a user's names."""
+    print(for_terminal(result))
 
 
 class Bar:

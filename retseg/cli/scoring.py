@@ -8,7 +8,7 @@ from typer import Argument, Option
 from retseg._support.csv_files import write_table
 from retseg._support.errors import RetsegError
 from retseg._support.files import printable
-from retseg._support.progress import say
+from retseg._support.progress import say, show
 from retseg.cli.paths import local
 from retseg.presets import PRESETS
 
@@ -120,7 +120,7 @@ def compare(
         print("With one seed each, p speaks of these weights and not of their designs; train with --seeds 3 for that.")
     for name, (scores, *_) in found.items():
         if scores.protocol.note:
-            print(f"Note on {name}: {scores.protocol.note}.")
+            show(f"Note on {name}: {scores.protocol.note}.")
     write_table(out / "comparison.csv", rows, list(rows[-1]))
     try:
         require_train_extra("the plot")

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.table import Table
 
+from retseg._support.files import for_terminal
+from retseg._support.progress import show
+
 if TYPE_CHECKING:
     from retseg.evaluation.scores import Scores
 
@@ -14,9 +17,9 @@ _FOR_MANY_CLASSES = ("dice", "iou", "sensitivity", "precision", "aupr")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = Table(*header, box=None, pad_edge=False)
+    table = Table(*map(for_terminal, header), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(for_terminal, row))
     # So wide that no figure is ever cut short.
     Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
 
@@ -31,9 +34,9 @@ def with_interval(value: float, low: float, high: float) -> str:
 
 def print_scores(scores: "Scores") -> None:
     about, summary = scores.protocol, scores.summary
-    print(f"{about.model} on {len(about.photos)} {about.split} photos of {about.data}, pooled, with 95% intervals")
+    show(f"{about.model} on {len(about.photos)} {about.split} photos of {about.data}, pooled, with 95% intervals")
     if about.note:
-        print(f"Note: {about.note}.")
+        show(f"Note: {about.note}.")
     overall = "mean" if len(about.classes) > 1 else about.classes[0]
     columns = [summary[region, overall] for region in about.regions]
     rows = [[metric, *(with_interval(*column[metric]) for column in columns)] for metric in columns[0]]
@@ -49,7 +52,7 @@ def print_scores(scores: "Scores") -> None:
 
 
 def print_conditions(rows: list[dict[str, Any]], photos: int, note: str) -> None:
-    print(f"{photos} photos under each condition, pooled" + f". Note: {note}." * bool(note))
+    show(f"{photos} photos under each condition, pooled" + f". Note: {note}." * bool(note))
     print_table(
         ["condition", "dice (95% interval)", "change", "sensitivity", "specificity"],
         [

@@ -1,5 +1,6 @@
 """The data check: open every file, settle what the user left unsaid, and collect all findings."""
 
+import json
 import zlib
 from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
@@ -11,14 +12,14 @@ from scipy import ndimage
 
 from retseg._support.errors import RetsegError, prefixed
 from retseg._support.progress import Bar
-from retseg.anatomy import VESSELS
+from retseg.anatomy import ANATOMY, TREES, VESSELS, foreground
 from retseg.datasets.dataset import Dataset, Findings, Sample
 from retseg.datasets.scheme import Scheme
 from retseg.datasets.turning import label_turn
 from retseg.images import cells
 from retseg.images.field import Field, find_field
 from retseg.images.fingerprint import fingerprint
-from retseg.images.labels import MAX_CLASSES, Code, Label, describe, read_label
+from retseg.images.labels import BLACK, MAX_CLASSES, Code, Label, describe, read_label
 from retseg.images.reading import read_photo
 
 _FEWEST_CELLS = 8
@@ -31,6 +32,8 @@ class _Seen:
     sample: Sample
     round_field: bool
     shares: np.ndarray | None = None  # of the photo, per class
+    inside_out: tuple[bool, ...] = ()  # per class, whether it looks like a background
+    ignores: bool = False
     codes: tuple[Code, ...] = ()  # other than background
     several_classes: bool = False
     numbers_cells: bool = False
@@ -62,6 +65,10 @@ def check(dataset: Dataset) -> Dataset:
     scheme = _infer_cells(labelled, scheme if declared else _infer_classes(labelled, scheme, findings), findings)
     if declared or scheme.task == "binary":
         _check_shares(labelled, scheme, findings)
+    elif not scheme.background:
+        findings.errors += [_inverted(one, "one class") for one in labelled if one.inside_out[0]]
+    if scheme.background == [BLACK]:  # It only settles a doubt, so a run that began without it goes on.
+        scheme = scheme.but(background=[])
     if not declared and scheme.cells and scheme.task == "binary":
         scheme = scheme.but(classes=["cells"])
     return replace(dataset, samples=[one.sample for one in seen], scheme=scheme)
@@ -90,7 +97,9 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
         return seen
     try:
         if isinstance(sample.labels, dict) or scheme.classes:
-            planes, _ = scheme.read(sample.labels, photo.size, sample.label_turn)
+            planes, ignored = scheme.read(sample.labels, photo.size, sample.label_turn)
+            seen.inside_out = tuple(map(_looks_like_background, planes))
+            seen.ignores = bool(ignored.any())
         else:
             planes = _read_undeclared(read_label(sample.labels, sample.label_turn), photo.size, scheme, seen)
             if seen.round_field and _is_field_of_view(sample.labels, planes[0], field):
@@ -122,15 +131,26 @@ def _is_field_of_view(file: Traversable, mask: np.ndarray, field: Field) -> bool
 
 
 def _read_undeclared(label: Label, size: tuple[int, int], scheme: Scheme, seen: _Seen) -> np.ndarray:
-    planes, _ = scheme.but(classes=["foreground"]).decode(label, size)
-    label = label.without(scheme.ignore) if scheme.ignore else label
+    planes, ignored = scheme.but(classes=["foreground"]).decode(label, size)
+    seen.ignores = bool(ignored.any())
+    label = scheme.on_black(label)
     codes = [code for code, background in zip(label.codes, label.known([0]), strict=True) if not background]
     seen.soft_edged = label.graded
     seen.numbers_cells = label.numbers_cells or (len(codes) > MAX_CLASSES and not label.graded)
     if not seen.soft_edged and not seen.numbers_cells:
         seen.codes, seen.several_classes = tuple(codes), len(label.codes) > 2
         seen.palette = tuple(zip(label.codes, label.by_colour(keep=[]).codes, strict=True))
+    largest = planes[0]
+    if seen.several_classes:  # Layers may fill an image between them.
+        largest = largest & (label.values == np.bincount(label.values.ravel()).argmax())
+    seen.inside_out = (_looks_like_background(largest),)
     return planes
+
+
+def _looks_like_background(mask: np.ndarray) -> bool:
+    """It covers nearly all; or most, and what it leaves is a tree or many spots."""
+    covered = int(np.count_nonzero(mask)) / mask.size
+    return covered > 0.8 or (covered > 0.5 and (_tree_like(~mask) or cells.number(~mask)[1] >= _FEWEST_CELLS))
 
 
 def _inspect_cells(mask: np.ndarray, scheme: Scheme, seen: _Seen) -> None:
@@ -180,7 +200,8 @@ def _infer_classes(labelled: list[_Seen], scheme: Scheme, findings: Findings) ->
             findings.errors.append(f"{soft.sample.labels} has soft edges, but others hold classes {describe(codes)}")
         elif indices != codes:
             findings.errors.append(
-                f"the masks hold the values {describe(codes)} (see {example}); say in classes.toml which class each is"
+                f"the masks hold the values {describe(codes)} (see {example}); say in classes.toml which class each "
+                "is, and which is the `background`"
             )
         elif len(dict(pairs)) < len(pairs) or any(index != 0 and colour == 0 for index, colour in pairs):
             findings.errors.append(
@@ -196,14 +217,28 @@ def _infer_classes(labelled: list[_Seen], scheme: Scheme, findings: Findings) ->
 
 
 def _check_shares(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> None:
-    shares = np.array([one.shares for one in labelled])
-    for name, share in zip(scheme.names, shares.T, strict=True):
-        if not share.any() and name != "background":
+    for name in foreground(scheme.names, scheme.task):
+        index, codes = scheme.names.index(name), scheme.classes[name]
+        shares = np.array([one.shares for one in labelled])[:, index]
+        ignorable = set(codes) <= set(scheme.ignore) and (codes or scheme.task == "binary")
+        if not shares.any() and ignorable and any(one.ignores for one in labelled):
+            findings.errors.append(f"`ignore` in classes.toml leaves nothing of the class {name}")
+        elif not shares.any():
             findings.warnings.append(f"no label has the class {name}")
-        for one, covered in zip(labelled, share, strict=True):
-            # A vessel label drawn black on white is certain to be a mistake; a large region may not be.
-            if scheme.task != "exclusive" and covered > (0.5 if name == VESSELS else 0.8):
-                problems = findings.errors if name == VESSELS else findings.warnings
-                labels = one.sample.labels
-                file = labels[name] if isinstance(labels, dict) else labels
-                problems.append(f"{file}: {covered:.0%} of it is {name}; expected white on black")
+        # A user's own class may be that large, if they have said which value is which.
+        if name in ANATOMY or not (codes or scheme.background):
+            for one, share in zip(labelled, shares, strict=True):
+                if one.inside_out[index] or (name in TREES and share > 0.5):
+                    findings.errors.append(_inverted(one, name))
+
+
+def _inverted(one: _Seen, name: str) -> str:
+    labels = one.sample.labels
+    file = labels[name] if isinstance(labels, dict) else labels
+    assert file is not None
+    code, share = read_label(file).commonest()
+    message = (
+        f"{file}: {share:.0%} of it is {name}; expected white on black. Invert it, or if all masks are like it, "
+        f"put background = {json.dumps(code)} in classes.toml"
+    )
+    return message if name in ANATOMY else f'{message}. If it is right, put background = "{BLACK}"'

@@ -40,7 +40,7 @@ class Findings:
 
     def raise_errors(self, subject: object) -> None:
         if self.errors:
-            count = f"{len(self.errors)} problem{'s' * (len(self.errors) > 1)}"
+            count = f"{len(self.errors)} problems" if len(self.errors) > 1 else "1 problem"
             raise RetsegError("\n  - ".join([f"the data check found {count} in {subject}:", *self.errors]))
 
 

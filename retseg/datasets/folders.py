@@ -9,6 +9,7 @@ from pathlib import Path
 
 from retseg._support.errors import RetsegError
 from retseg._support.tables import PhotoTable
+from retseg.anatomy import ANATOMY
 from retseg.datasets.dataset import Dataset, Findings, Sample
 from retseg.datasets.scheme import LabelFiles, Scheme
 from retseg.datasets.spellings import MASKS, PHOTOS, SPLITS, folders_called, listed, split_of_path
@@ -86,7 +87,9 @@ def list_own(root: Path, scheme: Scheme | None, *, loose: bool = False, scored: 
     if classes and not scheme.classes:
         scheme = Scheme.parse(scheme.model_dump(exclude={"task"}) | {"classes": classes}, "the folders in masks/")
     findings.errors += [f"masks/{name}/ is not a declared class" for name in classes if name not in scheme.classes]
-    return Dataset(root.resolve().name, samples, scheme, (scheme.credit,) * bool(scheme.credit), findings)
+    if scheme.task == "exclusive" and (lost := scheme.names[0]) in ANATOMY:
+        findings.errors.append(f"{lost} has the value 0, which is the background; give the true `background` too")
+    return Dataset(root.resolve().name, samples, scheme, (scheme.credit,) if scheme.credit else (), findings)
 
 
 def assign_counts(samples: list[Sample], root: Path) -> list[Sample]:
@@ -99,7 +102,8 @@ def assign_counts(samples: list[Sample], root: Path) -> list[Sample]:
     for sample in samples:
         text = next(iter(counts.row(sample.name, sample.split).values()), "")
         if not text.isdecimal():
-            raise RetsegError(f"{path} gives no whole number for {sample.name}" + f", but {text!r}" * bool(text))
+            found = repr(text) if text else "nothing"
+            raise RetsegError(f"{path} gives no whole number for {sample.name}, but {found}")
         counted.append(replace(sample, cell_count=int(text)))
     return counted
 

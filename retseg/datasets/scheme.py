@@ -10,15 +10,20 @@ from retseg._support.errors import RetsegError
 from retseg._support.settings import Settings
 from retseg.anatomy import ClassName, Task, foreground
 from retseg.images.cells import CellLabels, grow_dots
-from retseg.images.labels import MAX_CLASSES, Code, Label, describe, read_label
+from retseg.images.labels import BLACK, MAX_CLASSES, Code, Label, describe, read_label
+
+
+def _listed(given: Any) -> list[Any]:
+    """One value or several. A number may stand in quotes, as a colour does."""
+    codes = given if isinstance(given, list) else [given]
+    return [int(code) if isinstance(code, str) and code.isdecimal() else code for code in codes]
+
 
 Colour = Annotated[str, StringConstraints(pattern="^#[0-9a-fA-F]{6}$", to_lower=True)]
-Codes = Annotated[
-    list[StrictInt | Colour], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-]
+Codes = Annotated[list[StrictInt | Colour], BeforeValidator(_listed)]
 LabelFiles = Traversable | dict[str, Traversable]  # one file, or one for each class that is present
 
-_BLACK: list[Code] = [0, "#000000"]
+_BLACK: list[Code] = [0, BLACK]
 
 
 class Scheme(Settings):
@@ -26,6 +31,7 @@ class Scheme(Settings):
 
     classes: dict[ClassName, Codes] = {}
     task: Task = "binary"
+    background: Codes = []  # in place of 0 and black. An exclusive task has it as its first class instead.
     ignore: Codes = []
     ignore_others: bool = False  # rather than refuse a value that is not declared
     soft: bool = False  # A mask's grey levels are the chances of its class.
@@ -44,16 +50,18 @@ class Scheme(Settings):
             classes = {str(name): [] for name in classes}
         if not isinstance(classes, dict):
             return given
-        listed = [str(code) for codes in classes.values() for code in (codes if isinstance(codes, list) else [codes])]
-        apart = bool(listed) and len(set(listed)) == len(listed)
-        task = given.get("task", "binary" if len(classes) < 2 else "exclusive" if apart else "overlapping")
-        if task == "exclusive":
-            black = [name for name, codes in classes.items() if codes in _BLACK or codes in ([0], ["#000000"])]
-            background = "background" if "background" in classes or not black else black[0]
-            classes = {background: 0} | classes
-        else:
-            classes = {name: codes for name, codes in classes.items() if name != "background"}
-        return given | {"classes": classes, "task": task}
+        classes = {name: _listed(codes) for name, codes in classes.items()}
+        background = _listed(given.get("background", []))
+        if not _is_black(classes.get("background", [])):
+            background = background or classes["background"]
+        task = given.get("task") or _task_of(classes, background)
+        if task != "exclusive":
+            classes.pop("background", None)
+            return given | {"classes": classes, "task": task, "background": background}
+        black = [name for name, codes in classes.items() if codes in ([0], [BLACK])]
+        first = "background" if background or "background" in classes or not black else black[0]
+        classes = {first: [0]} | classes | ({first: background} if background else {})
+        return given | {"classes": classes, "task": task, "background": []}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -77,7 +85,10 @@ class Scheme(Settings):
         """The same classes, but for an exclusive task's background."""
         names = foreground(self.names, self.task)
         task = "overlapping" if len(names) > 1 else "binary"
-        return self.but(task=task, classes={name: self.classes[name] for name in names})
+        background = self.background
+        if self.task == "exclusive" and not _is_black(self.classes[self.names[0]]):
+            background = self.classes[self.names[0]]
+        return self.but(task=task, classes={name: self.classes[name] for name in names}, background=background)
 
     def read(
         self, files: LabelFiles, size: tuple[int, int], turn: int = 1, *, graded: bool = False
@@ -105,7 +116,7 @@ class Scheme(Settings):
                     raise RetsegError("gives a pixel two classes, but the task is exclusive")
                 planes[0] = ~planes[1:].any(axis=0)
         elif any(self.classes.values()):
-            declared = [code for codes in self.classes.values() for code in codes if code != 0]
+            declared = [code for codes in (*self.classes.values(), self.background) for code in codes if code != 0]
             if any(isinstance(code, str) for code in declared):
                 labels = labels.by_colour(keep=[*declared, *self.ignore])
             ignored |= self._undeclared(labels)
@@ -118,18 +129,40 @@ class Scheme(Settings):
             planes[:] = [grow_dots(plane, self.cell_px) for plane in planes]
         return planes * ~ignored, ignored
 
+    def on_black(self, label: Label) -> Label:
+        """With the background and all that is ignored turned to 0."""
+        background = self.classes.get("background", self.background)
+        if not _is_black(background) or self.background == [0]:  # In a palette, 0 need not be black.
+            return label.against([*background, *self.ignore])
+        return label.without(self.ignore) if self.ignore else label
+
     def _one_class(self, label: Label) -> np.ndarray:
-        if self.soft:
-            return as_probabilities(label)
-        return (label.without(self.ignore) if self.ignore else label).foreground(cells=bool(self.cells))
+        label = self.on_black(label)
+        return as_probabilities(label) if self.soft else label.foreground(cells=bool(self.cells))
 
     def _undeclared(self, label: Label) -> np.ndarray | bool:
-        declared = [*self.ignore, *(code for codes in self.classes.values() for code in codes)]
-        known = label.known(declared if self.task == "exclusive" else [*declared, 0])
+        declared = [*self.ignore, *self.background, *(code for codes in self.classes.values() for code in codes)]
+        known = label.known(declared if self.task == "exclusive" or self.background else [*declared, 0])
         if not known.all() and not self.ignore_others:
             found = [code for code, listed in zip(label.codes, known, strict=True) if not listed]
-            raise RetsegError(f"has undeclared values {describe(found)}; expected {', '.join(map(str, declared))}")
+            raise RetsegError(
+                f"has undeclared values {describe(found)}; expected {', '.join(map(str, declared))}. "
+                "In classes.toml, give each to a class, to `background` or to `ignore`"
+            )
         return not known.all() and ~known[label.values]
+
+
+def _is_black(codes: list[Code]) -> bool:
+    return all(code in _BLACK for code in codes)
+
+
+def _task_of(classes: dict[str, list[Code]], background: list[Code]) -> Task:
+    if background and not any(codes for name, codes in classes.items() if name != "background"):
+        classes = {name: codes for name, codes in classes.items() if name != "background"}
+    if len(classes) < 2:
+        return "binary"
+    listed = [str(code) for codes in classes.values() for code in codes]
+    return "exclusive" if listed and len(set(listed)) == len(listed) else "overlapping"
 
 
 def as_probabilities(label: Label) -> np.ndarray:

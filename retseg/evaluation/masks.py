@@ -89,6 +89,8 @@ class MaskFolder:
             masks = dict(zip(self.names, planes[-len(self.names) :], strict=True))
         for name, files in self.masks.items():
             label = _read(files[key], size)
+            if self.scheme.background and label.where(self.scheme.background).mean() > 0.5:  # encoded like the labels
+                label = self.scheme.on_black(label)
             if name in self.soft:
                 probabilities[name] = as_probabilities(label)
             masks[name] = (

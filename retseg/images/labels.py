@@ -6,13 +6,14 @@ from functools import cached_property
 from importlib.resources.abc import Traversable
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor
 
 from retseg._support.errors import RetsegError
 from retseg.images.cells import with_gaps
 from retseg.images.decode import decode, turned
 
 Code = int | str  # an index or grey level, or a colour such as "#ff0000"
+BLACK = "#000000"
 MAX_CLASSES = 64
 _FEWEST_NUMBERED = 8
 
@@ -47,6 +48,25 @@ class Label:
         lookup[kept] = np.arange(1, len(kept) + 1)
         colours = np.vstack([[0, 0, 0], self.colours[kept]])
         return replace(self, values=lookup[self.values], codes=[0, *(self.codes[n] for n in kept)], colours=colours)
+
+    def against(self, background: list[Code]) -> "Label":
+        """As if drawn on black: `background` becomes 0, and each other colour its difference from the first of it."""
+        behind = self.known(background)
+        if not behind.any() and len(self.codes) > 1 and not self.lossy:
+            raise RetsegError(f"has only the values {describe(self.codes)}, and none is the background {background[0]}")
+        first = background[0]
+        if first in self.codes:
+            colour = self.colours[self.codes.index(first)]
+        else:
+            colour = np.array(ImageColor.getrgb(first) if isinstance(first, str) else first)
+        codes = [0 if hidden else code or BLACK for code, hidden in zip(self.codes, behind, strict=True)]
+        return replace(self, codes=codes, colours=np.abs(self.colours - colour)).without([])
+
+    def commonest(self) -> tuple[Code, float]:
+        """The value that covers most, as classes.toml would give it, and its share of the image."""
+        counts = np.bincount(self.values.ravel())
+        code, colour = self.codes[counts.argmax()], self.colours[counts.argmax()].tolist()
+        return code if colour == [code] * 3 else _code_of(colour), counts.max() / self.values.size
 
     def require_size(self, size: tuple[int, int]) -> None:
         height, width = self.values.shape
@@ -95,7 +115,7 @@ class Label:
         if 0 in self.codes or len(self.codes) == 1:
             return ~self.where([0])
         raise RetsegError(
-            f"has no black or 0 background, only {describe(self.codes)}; name its classes in classes.toml"
+            f"has no black or 0 background, only {describe(self.codes)}; give its `background` in classes.toml"
         )
 
 
