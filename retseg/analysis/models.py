@@ -47,7 +47,12 @@ class Models:
         if self.fundus and not self.overview:
             self.segmenters.append(load("overview", threads=threads))
         self.cells: dict[str, CellLabels] = {
-            name: step.labels for one in self.segmenters if (step := one.card.step(SeparateCells)) for name in one.names
+            name: step.labels
+            for one in self.segmenters
+            for step in one.card.steps
+            if isinstance(step, SeparateCells)
+            for name in one.names
+            if step.counts(name)
         }
         self.about = [_about(name) | {"classes": segmenter.names} for name, segmenter in loaded.items()]
         self.hash = hash_of(names)

@@ -1,28 +1,27 @@
 """The data check: open every file, settle what the user left unsaid, and collect all findings."""
 
+import dataclasses
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from retseg._support.errors import RetsegError, prefixed
 from retseg._support.progress import Bar
 from retseg.anatomy import ANATOMY, TREES, VESSELS, foreground
+from retseg.datasets.cell_kinds import ALL, FEWEST_CELLS, Marked, Parts, with_cells
 from retseg.datasets.dataset import Dataset, Findings, Sample
 from retseg.datasets.scheme import Scheme
 from retseg.datasets.turning import label_turn
-from retseg.images import cells
 from retseg.images.field import Field, find_field
 from retseg.images.fingerprint import fingerprint
 from retseg.images.labels import BLACK, MAX_CLASSES, Code, Label, describe, read_label
 from retseg.images.reading import read_photo
-
-_FEWEST_CELLS = 8
 
 
 @dataclass
@@ -39,20 +38,18 @@ class _Seen:
     numbers_cells: bool = False
     soft_edged: bool = False
     palette: tuple[tuple[Code, Code], ...] = ()  # each code with its colour
-    tree_like: bool = False
-    parts: int = 0  # connected ones
-    dotted: bool = False
-    cell_px: float = np.nan
+    parts: dict[str, Parts] = dataclasses.field(default_factory=dict)  # by class
 
 
 def check(dataset: Dataset) -> Dataset:
     """The data set with fingerprints and a complete scheme, less the photos that cannot be read."""
     findings, scheme = dataset.findings, dataset.scheme
+    as_drawn = scheme.but(cell_px=None)  # Without their size, cells change nothing in a label.
     seen = []
     with Bar("checking the data", len(dataset.samples)) as bar:
         for sample in dataset.samples:
             try:
-                seen.append(_inspect(sample, scheme, findings))
+                seen.append(_inspect(sample, as_drawn, findings))
             except RetsegError as error:
                 findings.errors.append(f"{sample.photo}: {error}")
             bar.advance()
@@ -62,16 +59,18 @@ def check(dataset: Dataset) -> Dataset:
     if not labelled:
         return replace(dataset, samples=[one.sample for one in seen], scheme=scheme)
     declared = bool(scheme.classes)
-    scheme = _infer_cells(labelled, scheme if declared else _infer_classes(labelled, scheme, findings), findings)
+    if not declared:
+        scheme = _infer_classes(labelled, scheme, findings)
     if declared or scheme.task == "binary":
         _check_shares(labelled, scheme, findings)
     elif not scheme.background:
         findings.errors += [_inverted(one, "one class") for one in labelled if one.inside_out[0]]
     if scheme.background == [BLACK]:  # It only settles a doubt, so a run that began without it goes on.
         scheme = scheme.but(background=[])
-    if not declared and scheme.cells and scheme.task == "binary":
-        scheme = scheme.but(classes=["cells"])
-    return replace(dataset, samples=[one.sample for one in seen], scheme=scheme)
+    judged = with_cells(scheme, [Marked(one.sample.split, one.parts) for one in labelled], findings)
+    if not declared and isinstance(judged.cells, str) and judged.task == "binary":
+        judged = judged.but(classes=["cells"], cell_px=judged.cell_px_of(judged.names[0]))
+    return replace(dataset, samples=[one.sample for one in seen], scheme=judged, unjudged=scheme)
 
 
 def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
@@ -100,13 +99,14 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
             planes, ignored = scheme.read(sample.labels, photo.size, sample.label_turn)
             seen.inside_out = tuple(map(_looks_like_background, planes))
             seen.ignores = bool(ignored.any())
+            if scheme.cells or not scheme.fundus:
+                names = foreground(scheme.names, scheme.task)
+                seen.parts = _parts(planes[-len(names) :], names, scheme, seen)
         else:
             planes = _read_undeclared(read_label(sample.labels, sample.label_turn), photo.size, scheme, seen)
             if seen.round_field and _is_field_of_view(sample.labels, planes[0], field):
                 raise RetsegError("shows the field of view; call its folder fields/, or name its class in classes.toml")
         seen.shares = np.array([np.count_nonzero(plane) / plane.size for plane in planes])
-        if scheme.cells or not (scheme.fundus and scheme.classes):
-            _inspect_cells(planes[scheme.task == "exclusive" :].max(axis=0), scheme, seen)
         checksum = zlib.crc32(b"".join(file.read_bytes() for file in files))
         seen.sample = replace(seen.sample, label_checksum=f"{checksum:08x}{sample.label_checksum}")
     except RetsegError as error:
@@ -131,7 +131,8 @@ def _is_field_of_view(file: Traversable, mask: np.ndarray, field: Field) -> bool
 
 
 def _read_undeclared(label: Label, size: tuple[int, int], scheme: Scheme, seen: _Seen) -> np.ndarray:
-    planes, ignored = scheme.but(classes=["foreground"]).decode(label, size)
+    cell_labels = None if isinstance(scheme.cells, dict) else scheme.cells  # Its classes have no names yet.
+    planes, ignored = scheme.but(classes=["foreground"], cells=cell_labels).decode(label, size)
     seen.ignores = bool(ignored.any())
     label = scheme.on_black(label)
     codes = [code for code, background in zip(label.codes, label.known([0]), strict=True) if not background]
@@ -140,6 +141,10 @@ def _read_undeclared(label: Label, size: tuple[int, int], scheme: Scheme, seen: 
     if not seen.soft_edged and not seen.numbers_cells:
         seen.codes, seen.several_classes = tuple(codes), len(label.codes) > 2
         seen.palette = tuple(zip(label.codes, label.by_colour(keep=[]).codes, strict=True))
+    if seen.codes and scheme.cells != "outlines" and all(isinstance(code, int) for code in seen.codes):
+        by_index = np.stack([label.where([code]) for code in seen.codes])
+        seen.parts = _parts(by_index, [f"class_{code}" for code in seen.codes], scheme, seen)
+    seen.parts[ALL] = Parts.of(planes[0])
     largest = planes[0]
     if seen.several_classes:  # Layers may fill an image between them.
         largest = largest & (label.values == np.bincount(label.values.ravel()).argmax())
@@ -150,42 +155,20 @@ def _read_undeclared(label: Label, size: tuple[int, int], scheme: Scheme, seen: 
 def _looks_like_background(mask: np.ndarray) -> bool:
     """It covers nearly all; or most, and what it leaves is a tree or many spots."""
     covered = int(np.count_nonzero(mask)) / mask.size
-    return covered > 0.8 or (covered > 0.5 and (_tree_like(~mask) or cells.number(~mask)[1] >= _FEWEST_CELLS))
-
-
-def _inspect_cells(mask: np.ndarray, scheme: Scheme, seen: _Seen) -> None:
-    seen.tree_like, seen.parts = _tree_like(mask), cells.number(mask)[1]
-    seen.dotted = scheme.cells == "dots" or cells.are_dots(mask)
-    seen.cell_px = cells.typical_diameter(mask, "dots" if seen.dotted else "outlines")
-
-
-def _tree_like(mask: np.ndarray) -> bool:
-    """Whether some connected part reaches far yet fills little, as a vessel does and no disc, lesion or cell."""
-    parts, _ = ndimage.label(mask, np.ones((3, 3)))
-    if not parts.any():
+    if covered <= 0.5:
         return False
-    sizes = np.bincount(parts.ravel())[1:]
-    largest = parts[ndimage.find_objects(parts)[sizes.argmax()]]
-    return max(largest.shape) > 0.25 * min(mask.shape) and sizes.max() < 0.35 * largest.size
+    left = Parts.of(~mask)
+    return covered > 0.8 or left.tree_like or left.count >= FEWEST_CELLS
 
 
-def _infer_cells(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> Scheme:
-    """Dots, or one class of many compact parts, are cells, unless these are fundus photos."""
-    marked = [one for one in labelled if one.parts]
-    if scheme.cells is None and marked and not scheme.fundus and not scheme.soft:
-        if sum(one.dotted for one in marked) > len(marked) / 2:
-            scheme = scheme.overlapping().but(cells="dots")
-        elif (
-            scheme.task == "binary" and np.median([one.parts * (not one.tree_like) for one in marked]) >= _FEWEST_CELLS
-        ):
-            scheme = scheme.but(cells="outlines")
-    if scheme.cells and not scheme.cell_px:
-        # Sizes come from training photos where the split is known.
-        sized = [one for one in marked if one.cell_px > 0]
-        if sized := [one for one in sized if one.sample.split in ("train", None)] or sized:
-            return scheme.but(cell_px=max(2, round(float(np.median([one.cell_px for one in sized])), 1)))
-        findings.errors.append("the labels show too few cells to tell their size; give cell_px in classes.toml")
-    return scheme
+def _parts(planes: np.ndarray, names: Sequence[str], scheme: Scheme, seen: _Seen) -> dict[str, Parts]:
+    """Single classes are looked at only where they may be cells."""
+    whole = Parts.of(planes.max(axis=0))
+    if len(planes) == 1:
+        return dict.fromkeys((ALL, *names), whole)
+    if seen.round_field and scheme.fundus is not False and not scheme.cells:
+        return {ALL: whole}
+    return {ALL: whole} | {name: Parts.of(plane) for name, plane in zip(names, planes, strict=True)}
 
 
 def _infer_classes(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> Scheme:
@@ -210,9 +193,8 @@ def _infer_classes(labelled: list[_Seen], scheme: Scheme, findings: Findings) ->
             )
         else:
             findings.warnings.append(f"the masks hold classes {describe(codes)}; classes.toml can name them")
-            task = "overlapping" if scheme.cells else "exclusive"
-            return scheme.but(task=task, classes={f"class_{index}": index for index in indices})
-    vessels = scheme.fundus and sum(one.tree_like for one in labelled) > len(labelled) / 2
+            return scheme.but(task="exclusive", classes={f"class_{index}": index for index in indices})
+    vessels = scheme.fundus and sum(one.parts[ALL].tree_like for one in labelled) > len(labelled) / 2
     return scheme.but(classes=[VESSELS if vessels else "foreground"])
 
 

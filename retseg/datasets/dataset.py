@@ -1,7 +1,7 @@
 """What a data set is, once read."""
 
 import dataclasses
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources.abc import Traversable
 from typing import Any
 
@@ -54,6 +54,23 @@ class Dataset:
     weight: float = 1  # in drawing patches from combined sets
     teacher: str | None = None  # the model that labels its photos
     parts: dict[str, "Dataset"] = field(default_factory=dict)  # of combined sets, by name
+    unjudged: Scheme | None = None  # before the data check told layers from cells
+
+    def as_begun(self, stored: Scheme) -> "Dataset":
+        """With the scheme that a run has stored, if it differs only in what the data check judged of cells."""
+        asked, judged = self.unjudged, self.scheme
+        if not asked or asked.cells not in (None, stored.cells) or asked.cell_px not in (None, stored.cell_px):
+            return self
+        if stored.overlapping().names != judged.overlapping().names:
+            return self
+        if stored == judged or stored.but(cells=judged.cells, cell_px=judged.cell_px) != judged:
+            return self
+        unlike = {"cells": stored.cells, "cell_px": stored.cell_px}
+        parts = {
+            name: replace(part, scheme=part.unjudged.but(**unlike)) if part.unjudged else part
+            for name, part in self.parts.items()
+        }
+        return replace(self, scheme=stored, parts=parts)
 
     def part_of(self, sample: Sample) -> "Dataset":
         """It may lack some classes. These are then unknown in the photo, not absent."""

@@ -47,8 +47,9 @@ def list_dataset(
         dataset.samples = assign_counts(assign_groups(dataset.samples, root, dataset.findings), root)
     if dataset is None or not dataset.samples:
         there = describe([entry.name for entry in children(root)]) if root.is_dir() else ""
+        holding = f", which holds {there}" if there else ""
         raise RetsegError(
-            f"found no data in {root}{f', which holds {there}' * bool(there)}. Expected photos in {listed(PHOTOS)} and "
+            f"found no data in {root}{holding}. Expected photos in {listed(PHOTOS)} and "
             f"labels in {listed(MASKS)}, directly or under train/, val/ and test/; "
             f"or one of {', '.join(PUBLIC_SETS)} as published"
         )
@@ -101,7 +102,9 @@ def checked_and_split(dataset: Dataset, path: object) -> Dataset:
         findings.warnings.append(f"the {len(dataset.test)} test photos have no labels, so they cannot be scored")
         unlabelled = [sample for sample in unlabelled if sample.split != "test"]
     in_folders = any(isinstance(sample.labels, dict) for sample in dataset.samples)
-    expected = "a mask of the same name" + " in some class's folder, all black if it shows none" * in_folders
+    expected = "a mask of the same name"
+    if in_folders:
+        expected += " in some class's folder, all black if it shows none"
     if unlabelled and len(unlabelled) == len(dataset.samples):
         findings.errors.append(f"no photo has a label; expected {expected} in {listed(MASKS)}")
     else:
@@ -138,7 +141,7 @@ def combine(datasets: list[Dataset]) -> Dataset:
         names = [*scheme.names, *more]
         ordered = dict.fromkeys([*(name for name in ANATOMY if name in names), *names])
         scheme = scheme.but(classes=list(ordered), task="overlapping" if len(ordered) > 1 else "binary")
-    return Dataset(name, samples, scheme, credits, parts={one.name: one for one in datasets})
+    return Dataset(name, samples, scheme, credits, parts={one.name: one for one in datasets}, unjudged=first.unjudged)
 
 
 def _misfit(part: Dataset, whole: Scheme) -> str:

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, model
 from retseg._support.errors import RetsegError
 from retseg._support.settings import Settings
 from retseg.anatomy import ClassName, Task, foreground
-from retseg.images.cells import CellLabels, grow_dots
+from retseg.images.cells import CellKind, CellLabels, fill_under, grow_dots
 from retseg.images.labels import BLACK, MAX_CLASSES, Code, Label, describe, read_label
 
 
@@ -21,6 +21,7 @@ def _listed(given: Any) -> list[Any]:
 
 Colour = Annotated[str, StringConstraints(pattern="^#[0-9a-fA-F]{6}$", to_lower=True)]
 Codes = Annotated[list[StrictInt | Colour], BeforeValidator(_listed)]
+CellPx = Annotated[float, Field(ge=2, le=1000)]
 LabelFiles = Traversable | dict[str, Traversable]  # one file, or one for each class that is present
 
 _BLACK: list[Code] = [0, BLACK]
@@ -37,8 +38,9 @@ class Scheme(Settings):
     soft: bool = False  # A mask's grey levels are the chances of its class.
     credit: str = ""  # the data's source and terms, for the card
     fundus: bool | None = None  # None: judged from the photos
-    cells: CellLabels | Literal[False] | None = None  # None: judged from the labels
-    cell_px: float | None = Field(None, ge=2, le=1000)  # a typical cell's diameter; likewise
+    # For all classes, or by name. False is a layer, and what is not given is judged from the labels.
+    cells: CellLabels | Literal[False] | dict[str, CellLabels | Literal[False]] | None = None
+    cell_px: CellPx | dict[str, CellPx] | None = None  # a typical cell's diameter; likewise
 
     @model_validator(mode="before")
     @classmethod
@@ -61,14 +63,19 @@ class Scheme(Settings):
         black = [name for name, codes in classes.items() if codes in ([0], [BLACK])]
         first = "background" if background or "background" in classes or not black else black[0]
         classes = {first: [0]} | classes | ({first: background} if background else {})
+        cells = given.get("cells")
+        if any(cells.values()) if isinstance(cells, dict) else cells:  # A cell lies in its layer.
+            return given | _without_background(classes)
         return given | {"classes": classes, "task": task, "background": []}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.task == "binary" and len(self.classes) > 1:
             raise ValueError("a binary task has one class")
-        if self.cells and self.task == "exclusive":
-            raise ValueError('cells cannot be exclusive classes; set task = "overlapping"')
+        named = [name for table in (self.cells, self.cell_px) if isinstance(table, dict) for name in table]
+        names = foreground(self.names, self.task)
+        if names and (strangers := [name for name in named if name not in names]):
+            raise ValueError(f"{strangers[0]} is given as a kind of cell, but the classes are {', '.join(names)}")
         if self.soft and (not self.classes or any(self.classes.values()) or self.cells):
             raise ValueError("soft masks need their classes listed by name alone, and cannot be cells")
         if len(self.classes) > MAX_CLASSES:
@@ -81,14 +88,24 @@ class Scheme(Settings):
     def names(self) -> tuple[str, ...]:
         return tuple(self.classes)
 
+    def cells_of(self, name: str) -> CellLabels | None:
+        return (self.cells.get(name) if isinstance(self.cells, dict) else self.cells) or None
+
+    def cell_px_of(self, name: str) -> float | None:
+        return self.cell_px.get(name) if isinstance(self.cell_px, dict) else self.cell_px
+
+    @property
+    def cell_kinds(self) -> dict[str, CellKind]:
+        """The classes that are cells, once their size is known."""
+        return {
+            name: CellKind(labels, size)
+            for name in self.names
+            if (labels := self.cells_of(name)) and (size := self.cell_px_of(name))
+        }
+
     def overlapping(self) -> "Scheme":
         """The same classes, but for an exclusive task's background."""
-        names = foreground(self.names, self.task)
-        task = "overlapping" if len(names) > 1 else "binary"
-        background = self.background
-        if self.task == "exclusive" and not _is_black(self.classes[self.names[0]]):
-            background = self.classes[self.names[0]]
-        return self.but(task=task, classes={name: self.classes[name] for name in names}, background=background)
+        return self.but(**_without_background(self.classes)) if self.task == "exclusive" else self
 
     def read(
         self, files: LabelFiles, size: tuple[int, int], turn: int = 1, *, graded: bool = False
@@ -110,7 +127,7 @@ class Scheme(Settings):
         if isinstance(labels, dict):
             for plane, name in zip(planes, self.classes, strict=True):
                 if name in labels:
-                    plane[:] = self._one_class(labels[name])
+                    plane[:] = self._one_class(labels[name], name)
             if self.task == "exclusive":
                 if (planes.sum(axis=0, dtype=np.uint8) > 1).any():
                     raise RetsegError("gives a pixel two classes, but the task is exclusive")
@@ -124,10 +141,19 @@ class Scheme(Settings):
         elif len(self.classes) > 1:
             raise RetsegError("holds all classes, so each needs its index or colour in classes.toml")
         else:
-            planes[0] = self._one_class(labels)
-        if self.cells == "dots" and self.cell_px:
-            planes[:] = [grow_dots(plane, self.cell_px) for plane in planes]
+            planes[0] = self._one_class(labels, self.names[0])
+        self._settle_cells(planes)
         return planes * ~ignored, ignored
+
+    def _settle_cells(self, planes: np.ndarray) -> None:
+        """Layers go on under their cells, and dots grow."""
+        kinds = self.cell_kinds
+        are_cells = np.array([name in kinds for name in self.names])
+        if kinds and not are_cells.all():
+            planes[~are_cells] = fill_under(planes[~are_cells], planes[are_cells].any(axis=0))
+        for plane, name in zip(planes, self.names, strict=True):
+            if name in kinds and kinds[name].labels == "dots":
+                plane[:] = grow_dots(plane, kinds[name].diameter_px)
 
     def on_black(self, label: Label) -> Label:
         """With the background and all that is ignored turned to 0."""
@@ -136,9 +162,9 @@ class Scheme(Settings):
             return label.against([*background, *self.ignore])
         return label.without(self.ignore) if self.ignore else label
 
-    def _one_class(self, label: Label) -> np.ndarray:
+    def _one_class(self, label: Label, name: str) -> np.ndarray:
         label = self.on_black(label)
-        return as_probabilities(label) if self.soft else label.foreground(cells=bool(self.cells))
+        return as_probabilities(label) if self.soft else label.foreground(cells=bool(self.cells_of(name)))
 
     def _undeclared(self, label: Label) -> np.ndarray | bool:
         declared = [*self.ignore, *self.background, *(code for codes in self.classes.values() for code in codes)]
@@ -154,6 +180,13 @@ class Scheme(Settings):
 
 def _is_black(codes: list[Code]) -> bool:
     return all(code in _BLACK for code in codes)
+
+
+def _without_background(exclusive: dict[str, Any]) -> dict[str, Any]:
+    """The settings that make these classes overlap."""
+    (_, background), *others = exclusive.items()
+    task = "overlapping" if len(others) > 1 else "binary"
+    return {"task": task, "classes": dict(others), "background": [] if _is_black(background) else background}
 
 
 def _task_of(classes: dict[str, list[Code]], background: list[Code]) -> Task:

@@ -94,7 +94,9 @@ class MaskFolder:
             if name in self.soft:
                 probabilities[name] = as_probabilities(label)
             masks[name] = (
-                probabilities[name] > 0.5 if name in probabilities else label.foreground(cells=bool(self.scheme.cells))
+                probabilities[name] > 0.5
+                if name in probabilities
+                else label.foreground(cells=bool(self.scheme.cells_of(name)))
             )
         for name, files in self.probabilities.items():
             probabilities[name] = as_probabilities(_read(files[key], size))

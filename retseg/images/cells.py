@@ -1,6 +1,6 @@
 """Masks of cells. retseg keeps a gap between touching cells, so that each is one connected part in any editor."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -8,6 +8,11 @@ import numpy as np
 CellLabels = Literal["dots", "outlines"]
 
 _LARGEST_DOT_PX = 5  # in area
+
+
+class CellKind(NamedTuple):
+    labels: CellLabels
+    diameter_px: float
 
 
 def number(mask: np.ndarray) -> tuple[np.ndarray, int]:
@@ -56,18 +61,48 @@ def grow_dots(dots: np.ndarray, diameter_px: float) -> np.ndarray:
     return with_gaps(expand_labels(number(dots)[0], max(1.5, diameter_px / 4)))
 
 
-def are_dots(mask: np.ndarray) -> bool:
-    count = number(mask)[1]
-    return bool(0 < np.count_nonzero(mask) <= _LARGEST_DOT_PX * count)
+def are_dots(areas: np.ndarray) -> bool:
+    """From the areas of a mask's connected parts."""
+    return bool(areas.mean() <= _LARGEST_DOT_PX)
 
 
-def typical_diameter(mask: np.ndarray, labels: CellLabels) -> float:
-    """In pixels. Dots have no size, so the distance to the next stands in for it. NaN with too few cells."""
+def fill_under(layers: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """(N, H, W) layers, continued through the holes that (H, W) `cells` leave in them.
+
+    A layer's edge runs straight from where it meets a cell to where it leaves it. The nearest layer alone would pinch
+    one that is no thicker than its cells.
+    """
+    from scipy import ndimage
+
+    layers = layers.copy()
+    holes, _ = number(cells & ~layers.any(axis=0))
+    for hole_number, box in enumerate(ndimage.find_objects(holes), 1):
+        rows, columns = (slice(max(side.start - 1, 0), side.stop + 1) for side in box)
+        around, hole = layers[:, rows, columns], holes[rows, columns] == hole_number
+        rim = ndimage.binary_dilation(hole) & ~hole
+        if not around[:, rim].any():
+            continue
+        spanned = np.stack([_hull(rim & one) for one in (*around, ~around.any(axis=0))])
+        nearest = ndimage.distance_transform_edt(~rim, return_distances=False, return_indices=True)
+        around |= hole & np.where(spanned.sum(axis=0) == 1, spanned[:-1], around[:, *nearest])
+    return layers
+
+
+def _hull(points: np.ndarray) -> np.ndarray:
+    hull = np.zeros(points.shape, np.uint8)
+    if points.any():
+        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(points.astype(np.uint8))), 1)
+    return hull > 0
+
+
+def dot_diameter(centres: np.ndarray) -> float:
+    """In pixels. Dots have no size, so the distance to the next stands in for it. NaN for a single dot."""
     from scipy.spatial import KDTree
 
-    count, _, statistics, centres = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    if count < 2 + (labels == "dots"):
+    if len(centres) < 2:
         return np.nan
-    if labels == "dots":
-        return min(24.0, float(np.median(KDTree(centres[1:]).query(centres[1:], 2)[0][:, 1])))
-    return float(2 * np.sqrt(np.median(statistics[1:, cv2.CC_STAT_AREA]) / np.pi))
+    return min(24.0, float(np.median(KDTree(centres).query(centres, 2)[0][:, 1])))
+
+
+def outline_diameter(areas: np.ndarray) -> float:
+    return float(2 * np.sqrt(np.median(areas) / np.pi))

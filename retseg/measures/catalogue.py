@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from retseg.anatomy import ARTERIES, CUP, DISC, EXUDATES, FRAME, LANDMARKS, TREES, VEINS, VESSELS, structure
+from retseg.measures.cells_in_layers import cell_in_layer_columns
 from retseg.measures.declared import AREA, DA, DD, LENGTH, PLACE, Column, Measure, Unit
 from retseg.measures.fractal import fractal_dimension
 from retseg.measures.landmarks import Landmarks
@@ -157,6 +158,7 @@ def kinds_of(
 def columns(kinds: Mapping[str, str]) -> dict[str, Column]:
     """They depend on the classes and their `kinds` alone, not on what the masks show."""
     found = _declared(MEASURES, kinds, (FIELD, *ZONES) if DISC in kinds.values() else [FIELD])
+    found |= cell_in_layer_columns(kinds)
     known = repeatabilities() if set(kinds.values()) & {FRAME, DISC, *TREES, "lesion"} else {}
     return {name: column._replace(repeatability=known.get(name)) for name, column in found.items()}
 

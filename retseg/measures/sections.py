@@ -1,14 +1,15 @@
 """Measures of sections and scans: the thickness of layers, and the number and size of cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from math import prod
+from statistics import median_high
 
 import cv2
 import numpy as np
 from scipy import ndimage
 from skimage.measure import find_contours
 
-from retseg.images.cells import number
+from retseg.images.cells import fill_under, number
 from retseg.measures.centrelines import Centrelines, Spacing, centrelines
 
 
@@ -24,7 +25,7 @@ def thickness_profile(mask: np.ndarray, *, spacing: Spacing = (1, 1)) -> Centrel
         along, widths = lines.steps[part].cumsum(), lines.widths[part]
         usual = np.nanmedian(widths) if sound[part].any() else np.inf
         sound[part] &= along[-1] > 1.5 * usual
-        measured = np.append(widths[sound[part]], [usual] * (not sound[part].any()))
+        measured = widths[sound[part]] if sound[part].any() else np.array([usual])
         ends = (part.start, along, measured[:20].max()), (part.stop - 1, along[-1] - along, measured[-20:].max())
         for end, distance, width in ends:
             sound[part] &= distance > width * (1 if margin[end].min() < width else 0.25)
@@ -78,14 +79,48 @@ class Layer:
         return float(statistic(self.widths)) if len(self.widths) else np.nan
 
 
+class Section:
+    """The layers among `masks`, which go on under the `cells` that lie in them."""
+
+    def __init__(self, masks: Mapping[str, np.ndarray], cells: Collection[str], spacing: Spacing, unit: str) -> None:
+        self.masks = {name: np.asarray(masks[name], bool) for name in masks if name not in cells}
+        if self.masks and len(self.masks) < len(masks):
+            hidden = np.logical_or.reduce([masks[name] for name in masks if name in cells])
+            self.masks = dict(zip(self.masks, fill_under(np.stack(list(self.masks.values())), hidden), strict=True))
+        self.layers = {name: Layer(name, mask, spacing, unit) for name, mask in self.masks.items()}
+        # A midline stops short of a layer's ends, and the area does not.
+        lengths = [layer.area / layer.thickness(np.mean) for layer in self.layers.values() if len(layer.widths)]
+        self.length = median_high(lengths) if lengths else np.nan
+
+    def per_mm(self, count: int) -> float:
+        return 1000 * count / self.length
+
+    def homes(self, cells: np.ndarray) -> list[str]:
+        """For each connected part, the layer that holds most of it; "" if more of it lies in none."""
+        if not self.masks:
+            return []
+        numbered, count = number(cells)
+        regions = self.masks | {"": ~np.logical_or.reduce(list(self.masks.values()))}
+        overlaps = [np.bincount(numbered[region], minlength=count + 1)[1:] for region in regions.values()]
+        return [list(regions)[index] for index in np.argmax(overlaps, axis=0)]
+
+
 class Cells:
     """What the measures of cells work on. `rows` are their part of the table of cells."""
 
-    def __init__(self, name: str, mask: np.ndarray, spacing: Spacing, unit: str, *, outlined: bool) -> None:
-        self.shapes, self.spacing, self.rows = cell_shapes(mask, spacing=spacing), spacing, []
+    def __init__(
+        self, name: str, mask: np.ndarray, spacing: Spacing, unit: str, section: Section, *, outlined: bool
+    ) -> None:
+        self.shapes = cell_shapes(mask, spacing=spacing)
+        self.spacing = spacing
+        self.section = section
+        self.homes = section.homes(mask)
+        self.rows = []
         self.per_megapixel = 1e6 * len(self.shapes) / mask.size
         for index, shape in enumerate(self.shapes, 1):
             row = {"class": name, "cell": index, "x_px": shape["x"] / spacing[0], "y_px": shape["y"] / spacing[1]}
+            if self.homes:
+                row["layer"] = self.homes[index - 1]
             sizes = {f"area_{unit}2": float(shape["area"]), f"perimeter_{unit}": shape["perimeter"]}
             self.rows.append(row | sizes | {"cut": int(shape["cut"])} if outlined else row)
 

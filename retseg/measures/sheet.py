@@ -18,7 +18,7 @@ from retseg.measures.landmarks import NO_OVERVIEW, Landmarks, Overview
 from retseg.measures.part import Part
 from retseg.measures.profiles import Green
 from retseg.measures.regions import Zone
-from retseg.measures.sections import Cells, Layer
+from retseg.measures.sections import Cells, Layer, Section
 from retseg.measures.zone_b import Vessel, as_used, vessel_rows
 
 Cell = int | float | str | None
@@ -167,12 +167,13 @@ def measure_section(
     sheet = Sheet(kinds := kinds_of(masks, fundus=False, cells=cells), pixel_um)
     parts: dict[str, Layer | Cells] = {}
     unit = "um" if sheet.calibrated else "px"
+    section = Section(masks, cells or (), sheet.spacing, unit)
     for name, kind in kinds.items():
         if kind == "layer":
-            parts[name] = layer = Layer(name, masks[name], sheet.spacing, unit)
+            parts[name] = layer = section.layers[name]
             sheet.guides.setdefault("midlines", []).extend(layer.midlines)
         else:
-            parts[name] = Cells(name, masks[name], sheet.spacing, unit, outlined=kind == "outlines")
+            parts[name] = Cells(name, masks[name], sheet.spacing, unit, section, outlined=kind == "outlines")
         sheet.tables.setdefault(PROFILES if kind == "layer" else CELL_TABLES, []).extend(parts[name].rows)
     sheet.fill(lambda name, _: parts[name], {})
     return sheet

@@ -75,13 +75,14 @@ def read_truth(sample: Sample, scheme: Scheme) -> Truth:
         field = sample.found_field.mask()
     if {ARTERIES, VEINS} <= set(scheme.names):  # Published scores leave crossings out.
         ignored |= planes[scheme.names.index(ARTERIES)] & planes[scheme.names.index(VEINS)]
-    cells = tuple(_true_count(plane, sample, scheme) for plane in planes)
+    cells = tuple(_true_count(plane, name, sample, scheme) for plane, name in zip(planes, scheme.names, strict=True))
     return Truth(scheme.names, scheme.task, planes, ignored, field, cells)
 
 
-def _true_count(plane: np.ndarray, sample: Sample, scheme: Scheme) -> int:
-    if not scheme.cells or not scheme.cell_px:
+def _true_count(plane: np.ndarray, name: str, sample: Sample, scheme: Scheme) -> int:
+    kinds = scheme.cell_kinds
+    if not (kind := kinds.get(name)):
         return 0
-    if sample.cell_count is not None and scheme.task == "binary":
+    if sample.cell_count is not None and len(kinds) == 1:
         return sample.cell_count
-    return number(separate(plane, scheme.cell_px) if scheme.cells == "outlines" else plane)[1]
+    return number(separate(plane, kind.diameter_px) if kind.labels == "outlines" else plane)[1]

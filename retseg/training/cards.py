@@ -51,9 +51,7 @@ def card_for(
         steps.remove(step)
     if scheme.cells is not None:  # The data's own cells decide how to separate them.
         steps = [step for step in steps if not isinstance(step, SeparateCells)]
-        steps += [{"kind": "separate-cells", "labels": scheme.cells, "diameter_px": scheme.cell_px}] * bool(
-            scheme.cells
-        )
+        steps += [SeparateCells(classes=(name,), **kind._asdict()) for name, kind in scheme.cell_kinds.items()]
     return card.but(steps=steps)
 
 

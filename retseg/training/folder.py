@@ -33,6 +33,10 @@ class RunFolder:
     def finished(self) -> bool:
         return self.tflite.exists()
 
+    def as_begun(self, data: Dataset) -> Dataset:
+        """A run goes on with the layers and cells that it began with."""
+        return data.as_begun(Scheme.from_toml(self.classes)) if self.classes.exists() else data
+
     def check(self, experiment: Experiment, data: Dataset) -> None:
         """Refuse a folder that holds anything but this very run."""
         advice = "choose another folder (--out, or OUT with make)"

@@ -37,6 +37,7 @@ def train(experiment: Experiment, data: Dataset, out: str | Path, own: Own) -> P
             "or list card.outputs without it"
         )
     folder = RunFolder(Path(out))
+    data = folder.as_begun(data)
     folder.check(experiment, data)
     if folder.finished:
         say(f"{out} has already finished.")

@@ -9,6 +9,7 @@ from pydantic import PositiveFloat, model_validator
 
 from retseg._support.errors import RetsegError, unknown
 from retseg._support.progress import say
+from retseg.anatomy import foreground
 from retseg.datasets import Dataset, Scheme
 from retseg.datasets.reading import checked_and_split, list_dataset, unwrapped
 from retseg.inference.loading import load, read_card
@@ -72,8 +73,19 @@ def read_sources(sources: Sequence[Source], outputs: Sequence[Valued], start_fro
             f"{len({sample.group for sample in data.samples})} groups; {classes}"
             + (f", labelled by {data.teacher}." if data.teacher else ".")
         )
-        if data.scheme.cells:
-            say(f"The labels are {data.scheme.cells} of cells about {data.scheme.cell_px:g} px across.")
+        if data.has_masks and (data.scheme.cells or not data.scheme.fundus):
+            say(_layers_and_cells(data.scheme))
         for warning in data.findings.warnings:
             say(f"warning: {warning}")
     return datasets
+
+
+def _layers_and_cells(scheme: Scheme) -> str:
+    kinds = scheme.cell_kinds
+    sentences = [
+        f"The labels of {name} are {kind.labels} of cells about {kind.diameter_px:g} px across."
+        for name, kind in kinds.items()
+    ]
+    if layers := [name for name in foreground(scheme.names, scheme.task) if name not in kinds]:
+        sentences.append(f"Measured as layers: {', '.join(layers)}.")
+    return " ".join([*sentences, "`cells` in classes.toml overrules this."])

@@ -83,9 +83,11 @@ def _labelled(data: Dataset, sample: Sample, size: tuple[int, int]) -> tuple[dic
     assert sample.labels is not None
     scheme = data.scheme
     planes, ignored = scheme.read(sample.labels, size, sample.label_turn, graded=scheme.soft)
-    if scheme.cells == "outlines" and scheme.cell_px:  # so that the network learns the gaps
-        planes[:] = [separate(plane, scheme.cell_px) for plane in planes]
-    return dict(zip(scheme.names, planes, strict=True)), ignored
+    labelled = dict(zip(scheme.names, planes, strict=True))
+    for name, kind in scheme.cell_kinds.items():
+        if kind.labels == "outlines":  # so that the network learns the gaps
+            labelled[name] = separate(labelled[name], kind.diameter_px)
+    return labelled, ignored
 
 
 def _taught(teacher: Segmenter, data: Dataset, sample: Sample, card: Card) -> tuple[dict[str, Any], dict[str, Any]]:

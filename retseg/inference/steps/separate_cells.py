@@ -10,6 +10,7 @@ from retseg.inference.findings import Findings
 from retseg.inference.steps.base import Draft, Step
 
 if TYPE_CHECKING:
+    from retseg.inference.card import Card
     from retseg.inference.segmenter import Segmenter
 
 
@@ -17,10 +18,22 @@ class SeparateCells(Step):
     kind: Literal["separate-cells"] = "separate-cells"
     labels: CellLabels
     diameter_px: float = Field(ge=2, le=1000)
+    classes: tuple[str, ...] = ()  # with none, all
+
+    def counts(self, name: str) -> bool:
+        return name in self.classes or not self.classes
+
+    def misfit(self, card: "Card") -> str:
+        if strangers := [name for name in self.classes if name not in card.classes]:
+            return f"needs the class {strangers[0]}"
+        return super().misfit(card)
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         def separated(name: str) -> np.ndarray:
-            chances, mask = draft.probabilities[name], draft.masks[name]
+            mask = draft.masks[name]
+            if not self.counts(name):
+                return mask
+            chances = draft.probabilities[name]
             if self.labels == "dots":
                 return separate(mask, self.diameter_px, chances)
             # The threshold is the one that counts best. The cells' size must not depend on it.
