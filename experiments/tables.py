@@ -1,6 +1,9 @@
-"""Make the docs' tables from experiments/scores: python -m experiments.tables [RUNS]
+"""Make the docs' tables from the score files in experiments/: python -m experiments.tables [RUNS]
 
 With RUNS, a folder of runs and of `retseg evaluate` output, the score files are first made anew from it.
+
+A table is named by its file, as in `presets/disc/scores`. A paper's file holds several, which its column `table` tells
+apart, as in `papers/msfa/scores:ablation`.
 """
 
 import csv
@@ -9,12 +12,11 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from retseg._support.csv_files import write_table
+from retseg._support.csv_files import Rows, write_table
 from retseg.anatomy import LESIONS
 from retseg.evaluation.compare import compare, find_scores
 
 ROOT = Path(__file__).parent.parent
-SCORES = ROOT / "experiments" / "scores"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _MARKED = re.compile(r"(<!-- scores: (\S+) (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 _TITLES = {"dice": "Dice", "iou": "IoU", "miou": "mIoU", "mpa": "mPA", "cldice": "clDice", "auc": "AUC", "aupr": "AUPR"}
@@ -57,8 +59,8 @@ def _preset(preset: str, data: str, kind: str) -> Comparison:
 
 
 TABLES = {
-    "vessels": [Comparison((f"vessels-preset/{name}-test",)) for name in _VESSEL_SETS],
-    "vessels-experiments": [
+    "presets/vessels/scores": [Comparison((f"vessels-preset/{name}-test",)) for name in _VESSEL_SETS],
+    "presets/vessels/experiments": [
         Comparison((f"vessels-{run}/scores/{name}-test",))
         for run, names in (
             ("no-chase", ["CHASE_DB1"]),
@@ -68,38 +70,55 @@ TABLES = {
         )
         for name in names
     ],
-    "artery-vein": [
+    "presets/artery-vein/scores": [
         _preset("artery-vein", name, kind) for name in ("RITE", "HRF_AV") for kind in ("arteries", "veins")
     ],
-    "disc": [
+    "presets/disc/scores": [
         *(_preset("disc", name, "disc") for name in ("IDRiD", "ORDS-small", "Drishti-GS1-crops")),
         _preset("disc", "Drishti-GS1-crops", "cup"),
     ],
-    "lesions": [
+    "presets/lesions/scores": [
         Comparison(("lesions-preset/IDRiD-test",), "aupr", classes=kinds)
         for kinds in (*((kind,) for kind in LESIONS), ())
     ],
-    "layers": [Comparison(("layers",), "miou", classes=_LAYERS)],
-    "cells": [Comparison((f"cells-{name}",), "count_error") for name in ("rgc", "monuseg")],
-    "msfa": [Comparison(("msfa-DRIVE",))],
-    "msfa-ablation": [Comparison(("msfa-plain", "msfa-aggregation", "msfa-full"))],
-    "msfa-256": [Comparison(("msfa-256",))],
+    "sections/layers": [Comparison(("layers",), "miou", classes=_LAYERS)],
+    "sections/cells": [Comparison((f"cells-{name}",), "count_error") for name in ("rgc", "monuseg")],
+    "papers/msfa/scores:short": [Comparison(("msfa-DRIVE",))],
+    "papers/msfa/scores:ablation": [Comparison(("msfa-plain", "msfa-aggregation", "msfa-full"))],
     **{
-        f"dual-attention-{name}": [
+        f"papers/dual-attention/scores:{table}": [
             Comparison((f"frangi-{name}", f"dual-attention-{name}"), region=region) for region in ("field", "image")
         ]
-        for name in ("drive", "stare")
+        for table, name in (("short", "drive"), ("stare", "stare"))
     },
-    "dual-attention-ablation": [Comparison(("dual-attention-full", "no-shuffle-attention", "no-eca", "no-residual"))],
-    "fpn-ablation": [Comparison((*_FPN_ABLATIONS, *_FPN_BASELINES), "miou", classes=_LAYERS)],
-    "fpn-oct": [Comparison((run,), "miou", classes=_LAYERS) for run in ("fpn-oct", "fpn-oct-finish")],
-    "fpn-monuseg": [Comparison(("fpn-monuseg",))],
-    "msag-ablation": [Comparison(("msag-full", "hrnet-ocr"), "aupr")],
-    "msag-idrid": [Comparison(("msag-finish", "msag-three-scales", "msag-idrid"), "aupr")],
-    "msag-small": [
-        Comparison(("hrnet-ocr-small", "msag-small-one-scale", "msag-small", "msag-small-three-scales"), "aupr")
+    "papers/dual-attention/scores:ablation": [
+        Comparison(("dual-attention-full", "no-shuffle-attention", "no-eca", "no-residual"))
     ],
+    "papers/fpn/scores:ablation": [Comparison((*_FPN_ABLATIONS, *_FPN_BASELINES), "miou", classes=_LAYERS)],
+    "papers/fpn/scores:short": [Comparison((run,), "miou", classes=_LAYERS) for run in ("fpn-oct", "fpn-oct-finish")],
+    "papers/fpn/scores:cells": [Comparison(("fpn-monuseg",))],
+    "papers/msag/scores:ablation": [Comparison(("msag-full", "hrnet-ocr"), "aupr")],
+    "papers/msag/scores:short": [Comparison(("msag-finish", "msag-three-scales", "msag-idrid"), "aupr")],
 }
+
+
+def read_scores(name: str) -> list[dict[str, str]]:
+    file, table = _place(name)
+    return [row for row in _read(file) if row.get("table", "") == table]
+
+
+def write_scores(name: str, rows: Rows) -> None:
+    """The file's other tables stay as they are."""
+    file, table = _place(name)
+    if table:
+        others = [row for row in _read(file) if row["table"] != table] if file.exists() else []
+        rows = [*others, *({"table": table, **row} for row in rows)]
+    write_table(file, rows)
+
+
+def _place(name: str) -> tuple[Path, str]:
+    file, _, table = name.partition(":")
+    return ROOT / "experiments" / f"{file}.csv", table
 
 
 def collect(runs: Path) -> None:
@@ -113,7 +132,7 @@ def collect(runs: Path) -> None:
             for run, seeds, row in zip(comparison.runs, found.values(), compare(found, *comparison[1:]), strict=True):
                 kind = comparison.classes[0] if len(comparison.classes) == 1 else "mean"
                 rows.append({"data": seeds[0].protocol.data, "class": kind} | row | {"run": run.split("/")[0]})
-        write_table(SCORES / f"{name}.csv", rows)
+        write_scores(name, rows)
 
 
 def collect_conditions(runs: Path) -> None:
@@ -124,7 +143,7 @@ def collect_conditions(runs: Path) -> None:
         for name, file in files.items():
             for row in _read(file):
                 rows.setdefault(row["condition"], {"metric": "dice", "condition": row["condition"]})[name] = row["dice"]
-        write_table(SCORES / "vessels-conditions.csv", rows.values())
+        write_scores("presets/vessels/conditions", rows.values())
 
 
 def with_tables(page: str) -> str:
@@ -138,7 +157,7 @@ def _read(path: Path) -> list[dict[str, str]]:
 
 
 def _table(name: str, columns: list[str]) -> str:
-    rows = _read(SCORES / f"{name}.csv")
+    rows = read_scores(name)
     titles = _TITLES | {"value": f"{_TITLES.get(rows[0].get('metric', ''))} (95% interval)"}
     lines = [[titles.get(column, column[0].upper() + column[1:]) for column in columns], ["---"] * len(columns)]
     lines += [[_cell(row, column) for column in columns] for row in rows]

@@ -1,4 +1,4 @@
-from experiments.networks import cpu_kind, time_networks
+from experiments.bench.networks import cpu_kind, time_networks
 from retseg.inference.loading import load, locate
 
 

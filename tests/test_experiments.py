@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -5,13 +6,14 @@ import pytest
 from support import ROOT, TINY
 
 import retseg
+from experiments import tables
 from retseg.models.architectures import ARCHITECTURES
 from retseg.training.building import default_options, loss_for, network
 from retseg.training.experiment import read_experiment
 from retseg.training.optimisers import optimiser_for
 from retseg.training.pipeline import PatchSampler
 
-FILES = sorted(ROOT.glob("experiments/*.toml"))
+FILES = sorted(path for path in ROOT.glob("experiments/**/*.toml") if path.parent.name != "classes")
 
 
 @pytest.fixture(scope="module")
@@ -24,13 +26,13 @@ def test_every_architecture_has_a_recipe(name):
     assert read_experiment(name).model == name
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_step_of_each_experiment_at_a_reduced_size(path, dataset):
-    assert f"retseg train experiments/{path.name}" in path.read_text()
+    assert f"retseg train {path.relative_to(ROOT).as_posix()}" in path.read_text()
     changes = {"start_from": None, "patches": {"size": 32, "batch": 2, "mistakes": 0}}
     experiment = read_experiment(str(path), changes)
     assert experiment.data
-    assert all(Path(source.path).parent == ROOT / "experiments/../data" for source in experiment.data)
+    assert all(Path(os.path.normpath(source.path)).parent == ROOT / "data" for source in experiment.data)
     experiment = experiment.but(options=experiment.options | TINY[experiment.model])
     model = network(experiment.model, 1, experiment.options)
     model.compile(optimiser_for(experiment, 0), loss_for(experiment.loss, "binary"), run_eagerly=True)
@@ -40,6 +42,15 @@ def test_a_step_of_each_experiment_at_a_reduced_size(path, dataset):
     assert not np.array_equal(before, model.trainable_weights[-1])
 
 
+def test_a_table_is_written_anew_beside_the_others_in_its_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "ROOT", tmp_path)
+    (tmp_path / "experiments").mkdir()
+    for name, dice in (("short", 0.5), ("ablation", 0.6), ("short", 0.7)):
+        tables.write_scores(f"scores:{name}", [{"dice": dice}])
+    assert tables.read_scores("scores:short") == [{"table": "short", "dice": "0.7"}]
+    assert tables.read_scores("scores:ablation") == [{"table": "ablation", "dice": "0.6"}]
+
+
 def test_the_window_is_the_patch_unless_its_size_is_given():
     assert read_experiment("msfa", {"window": {"overlap": 0.5}}).window.size == (128, 128)
 
@@ -47,7 +58,7 @@ def test_the_window_is_the_patch_unless_its_size_is_given():
 @pytest.mark.parametrize("name", ["msfa", "dual-attention", "fpn"])
 def test_a_papers_recipe_builds_the_network_as_published(name):
     published = default_options(name)
-    assert published | read_experiment(str(ROOT / f"experiments/paper-{name}.toml")).options == published
+    assert published | read_experiment(str(ROOT / f"experiments/papers/{name}/paper.toml")).options == published
 
 
 @pytest.mark.parametrize("name", ["msfa", "fpn", "plain-fpn", "unet", "pspnet", "deeplabv3"])

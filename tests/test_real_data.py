@@ -96,7 +96,7 @@ def test_the_device_file_marks_nothing_in_a_cameras_own_surround(cli, shared):
     ],
 )
 def test_the_other_presets_reach_their_cards(cli, shared, preset, folder, name, classes):
-    more = ["--classes", ROOT / "experiments/classes" / classes] if classes else []
+    more = ["--classes", ROOT / "experiments/data/classes" / classes] if classes else []
     assert cli("evaluate", preset, "--data", shared / "data" / folder, "--out", "scored", *more).status == 0
     on_card = retseg.load(preset).card.scores[f"{name}/test"]
     for metric in ("dice", "aupr"):

@@ -1,1 +1,1 @@
-"""The derived training sets of the mask presets, and their scores on other cameras."""
+"""How each preset was trained, shipped and scored."""

@@ -1,6 +1,6 @@
 """Score a preset where `retseg evaluate` cannot: python -m experiments.presets.cameras DATA PRESET
 
-These sets label only a part of what the preset finds, or nothing. The figures go to experiments/scores and onto the
+These sets label only a part of what the preset finds, or nothing. The figures go to PRESET/cameras.csv and onto the
 preset's card. With --model, another model is scored instead, and its figures are only printed.
 """
 
@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from experiments.presets.kinds import ARTERY, VEIN
-from experiments.presets.lesions import EXUDATE
-from experiments.presets.sets import deepdrid, indices, photos, spread
-from experiments.tables import SCORES
-from retseg._support.csv_files import write_table
+from experiments.data.kinds import ARTERY, VEIN
+from experiments.data.lesions import EXUDATE
+from experiments.data.sets import deepdrid, indices, photos, spread
+from experiments.tables import write_scores
 from retseg.datasets.reading import list_dataset
 from retseg.inference.loading import load, locate
 from retseg.inference.segmenter import Segmenter
@@ -126,7 +125,7 @@ def _dice(one: np.ndarray, other: np.ndarray) -> float:
 
 
 def _record(preset: str, figures: list[Figure]) -> None:
-    write_table(SCORES / f"{preset}-cameras.csv", [figure.row() for figure in figures])
+    write_scores(f"presets/{preset}/cameras", [figure.row() for figure in figures])
     graph, card = read_tflite(locate(preset))
     scores = {name: dict(values) for name, values in card.scores.items()}
     for figure in figures:

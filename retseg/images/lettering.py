@@ -22,7 +22,7 @@ _REACH_PX = 24
 _LEAST_UPRIGHT = 0.45  # A level band of speckle, as in an OCT scan, has every other sign of a line.
 _LEAST_STROKES = 3.3  # So have two or three reflexes of a flash in a row.
 
-# Log odds from `_signs`, as `python -m experiments.overview.lettering fit` prints them.
+# Log odds from `_signs`, as `python -m experiments.presets.overview.lettering fit` prints them.
 _WEIGHTS = np.array([-47.59, 2.48, -0.04, -1.47, 5.95, 1.21, 0.14, 3.78, 14.92, 9.76])
 _SURE, _LIKELY = 0.5, -2.0
 _SURE_IN_SECTIONS = 3.0  # Cells can stand in a row.

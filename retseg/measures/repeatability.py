@@ -1,4 +1,7 @@
-"""How well each column agrees between two photos of one eye. `python -m experiments.repeats` writes the file."""
+"""How well each column agrees between two photos of one eye.
+
+`python -m experiments.agreement.repeats` writes the file.
+"""
 
 import csv
 from functools import cache

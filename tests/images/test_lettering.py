@@ -5,7 +5,7 @@ from scipy import ndimage
 from support import read_mask, rows_of, save, write_cells, write_dicom
 
 import retseg
-from experiments.overview.stamps import INKS, OTHER_FONTS, compressed, stamp
+from experiments.presets.overview.stamps import INKS, OTHER_FONTS, compressed, stamp
 from retseg.datasets import artefacts
 from retseg.images.lettering import find_lettering
 from retseg.images.overlay import overlay, preview

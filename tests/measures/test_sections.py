@@ -57,7 +57,7 @@ def test_separating_leaves_an_oblong_cell_whole():
 @pytest.mark.parametrize(("labels", "recipe"), [("dots", "cell-dots.toml"), ("merged", "cells.toml")])
 def test_from_labelled_cells_to_counts(cli, labels, recipe):
     folder = write_cells(Path("cells"), labels)
-    assert cli("train", ROOT / "experiments" / recipe, "--data", folder, "--out", "run", *QUICK).status == 0
+    assert cli("train", ROOT / "experiments/sections" / recipe, "--data", folder, "--out", "run", *QUICK).status == 0
     assert pooled(Path("run/scores/cells-test"), "count_error", "image") < 0.1
     assert cli("measure", "cells/images", "--model", "run", "--pixel-size-um", "0.5", "--out", "out").status == 0
     row, cells = rows_of("out")["0.png"], read_rows(Path("out/cell_tables/0.csv"))
@@ -71,7 +71,7 @@ def test_from_labelled_cells_to_counts(cli, labels, recipe):
 
 def test_from_labelled_layers_to_thickness(cli):
     folder = write_sections(Path("scans"), size=96)
-    assert cli("train", ROOT / "experiments/layers.toml", "--data", folder, "--out", "run", *QUICK).status == 0
+    assert cli("train", ROOT / "experiments/sections/layers.toml", "--data", folder, "--out", "run", *QUICK).status == 0
     assert cli("measure", "scans/images", "--model", "run", "--pixel-size-um", "12x4", "--out", "out").status == 0
     row = rows_of("out")["0.png"]
     assert float(row["inner_thickness_mean_um"]) == pytest.approx(32 * 4, rel=0.05)

@@ -13,7 +13,7 @@ from conftest import run_command
 from playwright.sync_api import expect, sync_playwright
 from support import read_rows, rows_of, save
 
-from experiments.report import QUIET
+from experiments.bench.report import QUIET
 from retseg.analysis.models import Models
 from retseg.batch.record import Entry, Record, open_journal
 from retseg.batch.report import page as pages
