@@ -15,7 +15,7 @@ from retseg.images.cells import fill_under, number
 from retseg.measures import measure_section
 from retseg.scoring.photo import read_truth
 
-RECIPE = ROOT / "experiments/layers-and-cells.toml"
+RECIPE = ROOT / "experiments/sections/layers-and-cells.toml"
 
 
 @pytest.fixture(scope="module")
