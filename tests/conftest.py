@@ -85,3 +85,39 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the public data in ../shared/data")
     return SHARED
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    from experiments.bench.report import QUIET
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("needs Chromium")
+    assert chromium, "CI needs Chromium"
+    with sync_playwright() as playwright:
+        is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET, chromium_sandbox=not is_root)
+
+
+@pytest.fixture
+def visitor(browser):
+    """Opens a page in a profile of its own. A script error, a dialog or a call on the network fails the test."""
+    faults, opened = [], []
+
+    def visit(out, address="", **options):
+        opened.append(page := browser.new_page(offline=True, **options))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
+        page.on(
+            "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request)
+        )
+        page.goto(f"{Path(out, 'report.html').resolve().as_uri()}#{address}")
+        return page
+
+    yield visit
+    for page in opened:
+        page.context.close()
+    assert faults == []

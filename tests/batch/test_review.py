@@ -1,5 +1,6 @@
 """`review.csv` in a results folder, as people type it, spreadsheets save it, and photos change under it."""
 
+import os
 import shutil
 from pathlib import Path
 from unittest import mock
@@ -14,6 +15,10 @@ from retseg.analysis import checks, sense
 from retseg.analysis.eye import analyse
 from retseg.analysis.models import Models
 from retseg.anatomy import Correction
+from retseg.batch.record import Entry
+from retseg.batch.review.decisions import fingerprint_of, standing
+from retseg.batch.review.photo_review import PhotoReview
+from retseg.batch.review.places import place_of, places_hit
 from retseg.batch.review.reading import read_review
 from retseg.inference.segmenter import find
 
@@ -147,6 +152,96 @@ def test_accepting_settles_no_doubt_that_a_poor_photo_hid(photo, monkeypatch):
     assert any("no rim" in reason for reason in cropped.reasons)
 
 
+def test_an_acceptance_does_not_cover_a_later_flag(measure):
+    measure("image,decision\na.png,accept\n")
+    for _ in range(2):
+        said, redone = measure("image,decision,x_px,y_px\na.png,accept,,\na.png,vein,5,6\n")
+        assert (reviews()["a.png"], "not applied: a.png" in said) == (("flagged", "outdated"), True)
+    assert redone == []
+    measure("image,decision\na.png,accept\n")
+    assert reviews()["a.png"] == ("ok", "accepted")
+
+
+def test_a_suspicion_that_was_not_shown_keeps_its_cells_empty(photo, monkeypatch):
+    monkeypatch.setattr(checks, "_faults", lambda *_: iter(["a poor photo"]))
+    eye = analyse(photo, Models(["disc"]), accepted=True, was_shown=lambda flag: False)
+    assert (eye.flags, eye.changes, eye.values["disc_area_px2"]) == (("a poor photo",), (), None)
+
+
+def verdict_of(folder, rows, **measured):
+    """Of rows that are each in a file of their own, about one photo."""
+    for number, row in enumerate(rows):
+        header = "image,time,decision,reviewer,note,x_px,y_px"
+        (folder / f"review{number}.csv").write_text(f"{header}\na,2027-01-0{number + 1},{row}\n")
+    entry = Entry(image="a", status="ok", content="a" * 24, values={"avr": 0.7}, **measured)
+    bound = [one.but(fingerprint=fingerprint_of(entry.content, "")) for one in read_review(folder).decisions]
+    row = PhotoReview(standing(bound)).applied_to(entry).row
+    return row["review"], row["status"], row.get("avr")
+
+
+@pytest.mark.parametrize(
+    ("rows", "outcome"),
+    [
+        (["reject", "accept"], ("disputed", "rejected", None)),
+        (["reject", ",,only a note"], ("rejected", "rejected", None)),
+        (["reject,Al", "undecided"], ("rejected", "rejected", None)),
+        (["reject", "undecided", "accept"], ("accepted", "ok", 0.7)),
+        (["reject", "undecided,,overruled: dust", "accept,Bo"], ("accepted", "ok", 0.7)),
+        (["reject,Al", "accept,AL"], ("accepted", "ok", 0.7)),
+        (["vein,Al,,5,6", "artery,Bo,,5,6", "accept,Bo"], ("disputed", "flagged", None)),
+        (["vein,,,5,6", "leave out,,,5,6"], ("disputed", "flagged", None)),
+        (["vein,Al,,5,6", "undecided,Bo,,5,6"], ("", "ok", 0.7)),
+    ],
+)
+def test_which_typed_rows_stand(tmp_path, rows, outcome):
+    assert verdict_of(tmp_path, rows) == outcome
+
+
+def test_corrections_at_two_points_of_one_vessel_dispute(analysed_eye, tmp_path):
+    sheet = analysed_eye().sheet
+    vessel = sheet.zone_b[0]
+    points = [tuple(vessel.path[len(vessel.path) * part // 4].round().astype(int).tolist()) for part in (1, 3)]
+    places = places_hit([Correction(*point, "vein") for point in points], sheet)
+    assert places == [(point, place_of(vessel, sheet.zone_b)) for point in points]
+    rows = ["vein,Al,,{},{}".format(*points[0]), "leave out,Bo,,{},{}".format(*points[1])]
+    assert verdict_of(tmp_path, rows, places=places)[0] == "disputed"
+
+
+def test_a_review_is_found_under_any_name_and_the_files_are_listed(tmp_path, capsys):
+    typed = "image,decision\n{},reject\n"
+    from_the_page = "image,decision,fingerprint\n{},reject,\n"
+    read = {"cleo-review.csv": typed, "Copy of Review.CSV": typed, "ana.csv": from_the_page}
+    others = {"people.csv": typed, "._review.csv": typed, "reviewers.csv": "name\nAl\n", "review.xlsx": ""}
+    for name, text in (read | others).items():
+        (tmp_path / name).write_text(text.format(name), "utf-16")
+    assert {one.image for one in read_review(tmp_path).decisions} == set(read)
+    listed, *warnings = capsys.readouterr().err.splitlines()
+    assert all(f"{name} (1 row)" in listed for name in read)
+    assert [line.split()[1] for line in warnings] == ["review.xlsx", "reviewers.csv"]
+
+
+def test_a_saved_row_that_is_edited_replaces_its_copy_in_an_older_file(tmp_path):
+    for age, word in enumerate(("reject", "accept")):
+        path = tmp_path / f"review{9 - age}.csv"
+        path.write_text(f"image,decision,time,fingerprint\na,{word},2027-01-01,r1-{'a' * 16}-\n")
+        os.utime(path, (10**9 + age,) * 2)
+    assert [one.decision for one in read_review(tmp_path).decisions] == ["accept"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'a,reject,"dim\nb,reject,\n',
+        'a,reject,"dim\nb,reject,a speck of 2"\nc,accept,\n',
+        '"a,reject,""dim"\nb,reject,\n',
+    ],
+)
+def test_an_unclosed_quote_swallows_no_row(tmp_path, rows):
+    (tmp_path / "review.csv").write_text(f"image,decision,note\n{rows}")
+    with pytest.raises(RetsegError, match="quote"):
+        read_review(tmp_path)
+
+
 def test_a_correction_that_meets_no_vessel_is_a_flag(photo):
     eye = analyse(photo, Models(["disc"]), corrections=[Correction(5, 6, "vein")])
     assert (eye.status, eye.reasons[0]) == ("flagged", "no vessel of zone B lies at 5, 6 to be corrected")
@@ -218,7 +313,7 @@ def test_as_excel_saves_it_where_it_expects_semicolons(tmp_path):
         ("a.png,vein,,,", "needs x_px"),
         ("a.png,reject,1,2,", "takes no x_px"),
         ("a.png,vein,1.234,5,", "whole pixels"),
-        ("a.png,reject,,,r2-0", "from a later retseg"),
+        (f"a.png,reject,,,r3-{'0' * 16}-0", "from a later retseg"),
     ],
 )
 def test_a_row_that_cannot_be_understood_is_named(tmp_path, row, cause):

@@ -3,60 +3,24 @@
 import csv
 import io
 import math
-import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
+from browsing import arrive_at, made_up, saved
 from conftest import run_command
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import read_rows, rows_of, save
 
-from experiments.bench.report import QUIET
-from retseg.analysis.models import Models
-from retseg.batch.record import Entry, Record, open_journal
+from retseg.batch.record import Entry
 from retseg.batch.report import page as pages
 from retseg.batch.review.reading import read_review
-from retseg.batch.review.study_review import StudyReview
 from retseg.batch.study_table import StudyTable
-from retseg.batch.table import Table
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
 ODD = "=Zoë, <!--<script><img src=x onerror=alert(1)> #1%&.png"
 MODELS = ("--model", "vessels,artery-vein,disc,overview")
 NOTES = ['=HYPERLINK("x");@a, "b"', "007", "1/2", "'tis", "TRUE", "Mar 5", "<img src=x onerror=alert(1)> ünï"]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM, "CI needs Chromium"
-    with sync_playwright() as playwright:
-        is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET, chromium_sandbox=not is_root)
-
-
-@pytest.fixture
-def visitor(browser):
-    """Opens a page in a profile of its own. A script error, a dialog or a call on the network fails the test."""
-    faults, opened = [], []
-
-    def visit(out, address="", **options):
-        opened.append(page := browser.new_page(offline=True, **options))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
-        page.on(
-            "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request)
-        )
-        page.goto(f"{Path(out, 'report.html').resolve().as_uri()}#{address}")
-        return page
-
-    yield visit
-    for page in opened:
-        page.context.close()
-    assert faults == []
 
 
 @pytest.fixture(scope="module")
@@ -74,28 +38,6 @@ def study(measured, cli):
     """A copy of the results in `out`. Calling it repeats the command."""
     shutil.copytree(measured / "out", "out")
     return lambda: cli("measure", measured / "in", "--out", "out", *MODELS).err
-
-
-def made_up(out, entries, manifest=None):
-    (out / "progress.sqlite").unlink(missing_ok=True)
-    with open_journal(out) as journal:
-        journal._database.execute("BEGIN")
-        for entry in entries:
-            journal.put(entry.image, entry)
-        table = Table(StudyReview([], [], journal), models := Models(["vessels"]), manifest)
-        pages.write_report(out, models, table, Record())
-
-
-def arrive_at(page, name):
-    expect(page.locator("#name")).to_have_text(name)
-    expect(page.locator("#accept")).to_be_enabled()
-
-
-def saved(page, path):
-    with page.expect_download() as download:
-        page.keyboard.press("s")
-    download.value.save_as(path)
-    return Path(path)
 
 
 def place_of(page, trunk):
@@ -296,3 +238,50 @@ def test_by_touch_and_on_paper(measured, visitor):
     page.select_option("#click-tool", "out")
     page.touchscreen.tap(*place)
     expect(page.locator("[data-trunk=V1] text")).to_have_text("V1 → out")
+
+
+@pytest.fixture
+def clinic(tmp_path):
+    """60 photos with ages, of which the first has none and the second an exudate, and 8 that failed."""
+    lacking = "empty: exudate_fovea_distance_px (no hard exudate was found)"
+    entries = [
+        Entry(image=f"{n}.jpg", status="ok", size=(9, 9), reason=lacking, values={"hard_exudates_count": 0})
+        for n in range(60)
+    ]
+    entries[1] = entries[1].but(reason="", values={"hard_exudates_count": 4})
+    causes = ["cannot be read: it is cut short"] * 5 + ["out of memory"] * 3
+    entries += [Entry(image=f"bad {n}.jpg", status="failed", reason=cause) for n, cause in enumerate(causes)]
+    titles = ",".join(f"test {n}" for n in range(12))
+    lines = "".join(f"{n}.jpg,{n * 2.5 or 'NA'}{',1' * 12}\n" for n in range(60))
+    (tmp_path / "people.csv").write_text(f"image,age,{titles}\n{lines}")
+    made_up(tmp_path, entries, StudyTable(tmp_path / "people.csv"), "lesions")
+    return tmp_path
+
+
+def test_failures_have_their_causes_a_lesion_is_found_and_na_spoils_no_numbers(clinic, visitor):
+    page = visitor(clinic, "split=age")
+    groups = page.locator("figure[data-column=hard_exudates_count] .strip b")
+    expect(groups).to_have_text(["under 40", "40 to <75", "75 to <112.5", "112.5 or more", "NA"])
+    expect(page.locator("#failure-causes li")).to_have_text(["5Cannot be read: it is cut short", "3Out of memory"])
+    page.get_by_role("link", name="Out of memory").click()
+    names = page.locator("#photos tbody th")
+    expect(names).to_have_text(["bad 5.jpg", "bad 6.jpg", "bad 7.jpg"])
+    page.evaluate("location.hash = 'view=table&sort=age&order=descending'")
+    expect(names.first).to_have_text("59.jpg")
+    page.fill("#search", "Hard exudate")
+    expect(names).to_have_text(["1.jpg"])
+    page.fill("#search", "empty exudate")
+    expect(page.locator("#found")).to_have_text("59 of 68 photos")
+
+
+def test_the_printed_table_has_every_row_and_column_within_the_sheet(clinic, visitor):
+    page = visitor(clinic, "view=table", viewport={"width": 700, "height": 900})
+    expect(page.locator("#page")).to_have_text("1–50 of 68")
+    on_screen = page.locator("#photos thead button").all_text_contents()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    parts = page.locator("table:visible").all()
+    assert {part.locator("tbody tr").count() for part in parts} == {68}
+    titles = page.locator("#printed-table th").evaluate_all("(all) => all.map((one) => one.firstChild.data)")
+    assert [title.replace("\u200b", "") for title in dict.fromkeys(titles)] == on_screen
+    assert page.evaluate("document.documentElement.scrollWidth") == 700
+    expect(parts[0].locator("caption")).to_have_text(f"68 of 68 photos · columns: part 1 of {len(parts)}")

@@ -89,6 +89,13 @@ def test_words_sort_as_people_do_and_as_numbers_if_all_are():
     assert np.array_equal(np.frombuffer(base64.b64decode(ages["values"]), "<f4")[-5:], [np.nan, 1, 0, 2, np.nan], True)
 
 
+@pytest.mark.parametrize("missing", ["NA", "#N/A", ".", "unknown", "<5"])
+def test_a_word_among_numbers_stands_last(missing):
+    (column,) = by_columns([(word,) for word in ("10.5", missing, "-1.5e-3", "10.25", "−2", ".5")], 1)
+    encoded = column.encoded()
+    assert (encoded["words"][-1], encoded["numbers"]) == (missing, [-2, -0.0015, 0.5, 10.25, 10.5])
+
+
 def test_the_methods_tell_of_this_study_and_cite_only_what_it_used():
     counts = Counts()
     for status, reason, values in (

@@ -11,8 +11,8 @@ export const DONE = { [ACCEPT]: "Accepted", [REJECT]: "Rejected", [UNDECIDED]: "
 function wordsFor(one) {
   const outcome = one.decision === LEAVE_OUT ? "left out" : `counted as ${one.decision}`;
   const what = DONE[one.decision] ?? `${vesselName(one)} ${outcome}`;
-  const who = one.reviewer || (isMine(one) ? "you" : "an unnamed reviewer");
-  return [`${what} by ${who}`, one.note && `: ${one.note}`];
+  const unnamed = isMine(one) ? "in this browser" : "by an unnamed reviewer";
+  return [`${what} ${one.reviewer ? `by ${one.reviewer}` : unnamed}`, one.note && `: ${one.note}`];
 }
 
 function whyNotApplied(one, row) {
