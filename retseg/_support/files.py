@@ -6,6 +6,7 @@ import re
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from retseg._support.errors import RetsegError
@@ -80,7 +81,7 @@ def remove_partial_files(folder: Path, *, below: bool = True) -> None:
             path.unlink()
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Traversable) -> str:
     """UTF-8, or what Windows and Excel save: UTF-16 and Windows-1252."""
     from ftfy import guess_bytes
 

@@ -1,7 +1,7 @@
 """The base of everything that is read from TOML or JSON: checked data, never code."""
 
 import tomllib
-from pathlib import Path
+from importlib.resources.abc import Traversable
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -22,7 +22,7 @@ class Settings(BaseModel):
             raise RetsegError(f"{source}: {'; '.join(map(_describe, error.errors()))}") from None
 
     @classmethod
-    def from_toml(cls, path: Path) -> Self:
+    def from_toml(cls, path: Traversable) -> Self:
         return cls.parse(read_toml(path), path)
 
     def but(self, **changes: Any) -> Self:
@@ -35,7 +35,7 @@ def _describe(fault: Any) -> str:
     return f"{key}: {message}" if key else message
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Traversable) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

@@ -73,14 +73,13 @@ def _kinds(scheme: Scheme, names: Sequence[str], photos: Sequence[Marked]) -> di
     if isinstance(scheme.cells, str):  # It says how cells are labelled, and not that a layer is one.
         layers = [name for name, parts in shown.items() if _mostly([one.layer_like for one in parts])]
         return {name: False if name in layers and len(layers) < len(names) else scheme.cells for name in names}
-    if _judged(_showing(ALL, photos)) == "dots":  # and so is a class that no label shows
-        shown = dict.fromkeys(names, _showing(ALL, photos))
-    return {name: _judged(parts) for name, parts in shown.items()} | (scheme.cells or {})
+    all_dots = _mostly([one.dotted for one in _showing(ALL, photos)])  # Then so is a class that few labels show.
+    return {name: "dots" if all_dots else _judged(parts) for name, parts in shown.items()} | (scheme.cells or {})
 
 
 def _judged(shown: Sequence[Parts]) -> CellLabels | Literal[False]:
-    """Dots, or many compact parts, are cells."""
-    if _mostly([one.dotted for one in shown]):
+    """Dots, or many compact parts, are cells. A lone speck is no dot."""
+    if _mostly([one.dotted for one in shown]) and max(one.count for one in shown) > 1:
         return "dots"
     counts = [0 if one.tree_like or one.layer_like else one.count for one in shown]
     return "outlines" if counts and np.median(counts) >= FEWEST_CELLS else False

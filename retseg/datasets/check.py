@@ -16,8 +16,9 @@ from retseg._support.progress import Bar
 from retseg.anatomy import ANATOMY, TREES, VESSELS, foreground
 from retseg.datasets.cell_kinds import ALL, FEWEST_CELLS, Marked, Parts, with_cells
 from retseg.datasets.dataset import Dataset, Findings, Sample
-from retseg.datasets.scheme import Scheme
-from retseg.datasets.turning import label_turn
+from retseg.datasets.drawing import Drawing
+from retseg.datasets.scheme import LabelFiles, Scheme
+from retseg.datasets.turning import drawing_turn, label_turn
 from retseg.images.field import Field, find_field
 from retseg.images.fingerprint import fingerprint
 from retseg.images.labels import BLACK, MAX_CLASSES, Code, Label, describe, read_label
@@ -31,7 +32,7 @@ class _Seen:
     sample: Sample
     round_field: bool
     shares: np.ndarray | None = None  # of the photo, per class
-    inside_out: tuple[bool, ...] = ()  # per class, whether it looks like a background
+    inside_out: tuple[bool, ...] = ()  # per class of a mask, whether it looks like a background
     ignores: bool = False
     codes: tuple[Code, ...] = ()  # other than background
     several_classes: bool = False
@@ -81,11 +82,10 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
         if scheme.fundus is not False:
             raise
         field = Field.whole(photo.size)
-    files = (
-        list(sample.labels.values()) if isinstance(sample.labels, dict) else [sample.labels] if sample.labels else []
-    )
+    labels, files = sample.labels, _files(sample.labels)
     with prefixed("its label"):
-        sample = replace(sample, fingerprint=fingerprint(photo, field), label_turn=label_turn(sample.photo, files))
+        turn = drawing_turn(sample.photo, labels) if isinstance(labels, Drawing) else label_turn(sample.photo, files)
+    sample = replace(sample, fingerprint=fingerprint(photo, field), label_turn=turn)
     seen = _Seen(replace(sample, found_field=field), _looks_like_fundus(photo, field))
     if sample.field:
         try:
@@ -95,7 +95,9 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
     if sample.labels is None:
         return seen
     try:
-        if isinstance(sample.labels, dict) or scheme.classes:
+        if isinstance(sample.labels, Drawing):
+            planes = _read_drawn(sample.labels, photo.size, scheme, seen)
+        elif isinstance(sample.labels, dict) or scheme.classes:
             planes, ignored = scheme.read(sample.labels, photo.size, sample.label_turn)
             seen.inside_out = tuple(map(_looks_like_background, planes))
             seen.ignores = bool(ignored.any())
@@ -107,11 +109,33 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
             if seen.round_field and _is_field_of_view(sample.labels, planes[0], field):
                 raise RetsegError("shows the field of view; call its folder fields/, or name its class in classes.toml")
         seen.shares = np.array([np.count_nonzero(plane) / plane.size for plane in planes])
-        checksum = zlib.crc32(b"".join(file.read_bytes() for file in files))
-        seen.sample = replace(seen.sample, label_checksum=f"{checksum:08x}{sample.label_checksum}")
+        seen.sample = replace(seen.sample, label_checksum=f"{_checksum(sample.labels):08x}{sample.label_checksum}")
     except RetsegError as error:
         findings.errors.append(f"{' or '.join(map(str, files))}: {error}")
     return seen
+
+
+def _files(labels: LabelFiles | None) -> list[Traversable]:
+    if isinstance(labels, Drawing):
+        return [labels.file]
+    if isinstance(labels, dict):
+        return list(labels.values())
+    return [labels] if labels else []
+
+
+def _checksum(labels: LabelFiles) -> int:
+    if isinstance(labels, Drawing):
+        return labels.checksum
+    return zlib.crc32(b"".join(file.read_bytes() for file in _files(labels)))
+
+
+def _read_drawn(drawing: Drawing, size: tuple[int, int], scheme: Scheme, seen: _Seen) -> np.ndarray:
+    """With gaps between all shapes, so that crowded cells show as many."""
+    names = foreground(scheme.names, scheme.task) or ("foreground",)
+    may_be_cells = scheme.cells or not (scheme.fundus or seen.round_field)
+    planes, _ = drawing.draw(names, size, seen.sample.label_turn, apart=names if may_be_cells else ())
+    seen.parts = _parts(planes, names, scheme, seen)
+    return np.concatenate([~planes.any(axis=0, keepdims=True), planes]) if scheme.task == "exclusive" else planes
 
 
 def _looks_like_fundus(photo: Image.Image, field: Field) -> bool:
@@ -210,14 +234,13 @@ def _check_shares(labelled: list[_Seen], scheme: Scheme, findings: Findings) -> 
         # A user's own class may be that large, if they have said which value is which.
         if name in ANATOMY or not (codes or scheme.background):
             for one, share in zip(labelled, shares, strict=True):
-                if one.inside_out[index] or (name in TREES and share > 0.5):
+                if one.inside_out and (one.inside_out[index] or (name in TREES and share > 0.5)):
                     findings.errors.append(_inverted(one, name))
 
 
 def _inverted(one: _Seen, name: str) -> str:
     labels = one.sample.labels
-    file = labels[name] if isinstance(labels, dict) else labels
-    assert file is not None
+    file = labels[name] if isinstance(labels, dict) else _files(labels)[0]
     code, share = read_label(file).commonest()
     message = (
         f"{file}: {share:.0%} of it is {name}; expected white on black. Invert it, or if all masks are like it, "

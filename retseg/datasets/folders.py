@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -80,9 +80,7 @@ def list_own(root: Path, scheme: Scheme | None, *, loose: bool = False, scored: 
     if not (parts or flat):
         samples = [Sample(name, photo, None) for name, photo in find_images(root).items()]
 
-    if scheme is None:
-        file = root / child(root, "classes.toml").name
-        scheme = Scheme.from_toml(file) if file.exists() else Scheme()
+    scheme = scheme or scheme_in(root)
     classes = sorted({name for sample in samples if isinstance(sample.labels, dict) for name in sample.labels})
     if classes and not scheme.classes:
         scheme = Scheme.parse(scheme.model_dump(exclude={"task"}) | {"classes": classes}, "the folders in masks/")
@@ -90,6 +88,11 @@ def list_own(root: Path, scheme: Scheme | None, *, loose: bool = False, scored: 
     if scheme.task == "exclusive" and (lost := scheme.names[0]) in ANATOMY:
         findings.errors.append(f"{lost} has the value 0, which is the background; give the true `background` too")
     return Dataset(root.resolve().name, samples, scheme, (scheme.credit,) if scheme.credit else (), findings)
+
+
+def scheme_in(root: Traversable) -> Scheme:
+    file = child(root, "classes.toml")
+    return Scheme.from_toml(file) if file.is_file() else Scheme()
 
 
 def assign_counts(samples: list[Sample], root: Path) -> list[Sample]:
@@ -146,19 +149,19 @@ def _list_part(folder: Traversable, split: str | None, findings: Findings) -> It
     if single and any(by_class.values()):
         findings.errors.append(f"{masks} holds both masks and class folders ({', '.join(by_class)}); keep one layout")
     fields = paired(child(folder, "fields"), find_images(child(folder, "fields")))
-    splits = {} if split else _inner_splits(images, list(photos), findings)
+    splits = {} if split else whole_splits({name: split_of_path(name) for name in photos}, images, findings)
     for name, photo in photos.items():
         labels: LabelFiles | None = {kind: files[name] for kind, files in by_class.items() if name in files} or None
         yield Sample(name, photo, single.get(name, labels), splits.get(name, split), field=fields.get(name))
 
 
-def _inner_splits(images: Traversable, names: list[str], findings: Findings) -> dict[str, str]:
-    """By photo, if they lie in `images/train/` and the like."""
-    splits = {name: split for name in names if (split := split_of_path(name))}
+def whole_splits(stated: Mapping[str, str | None], place: object, findings: Findings) -> dict[str, str]:
+    """By photo, if each has one, as when they lie in `images/train/` and the like."""
+    splits = {name: split for name, split in stated.items() if split}
     if "train" not in splits.values():
         return {}
-    if not (strays := [name for name in names if name not in splits]):
+    if not (strays := [name for name in stated if name not in splits]):
         return splits
     if len(set(splits.values())) > 1:  # Split afresh, the test photos would train.
-        findings.errors.append(f"{images} has folders for splits, but {describe(strays)} in none; move or remove them")
+        findings.errors.append(f"{place} has photos in splits, but {describe(strays)} in none; move or remove them")
     return {}

@@ -4,18 +4,22 @@ import os
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from retseg._support.errors import RetsegError
 from retseg.anatomy import ANATOMY, CUP, DISC, VESSELS, foreground
 from retseg.datasets.check import check
 from retseg.datasets.dataset import Dataset, Findings
+from retseg.datasets.drawing import Drawing
 from retseg.datasets.folders import assign_counts, list_own
 from retseg.datasets.groups import assign_groups, join_copies
 from retseg.datasets.public import PUBLIC_SETS, list_public
 from retseg.datasets.scheme import Scheme
 from retseg.datasets.spellings import MASKS, PHOTOS, SPLITS, folders_called, listed
 from retseg.datasets.splits import complete_split
+from retseg.datasets.tools.exports import TOOLS, list_export
+from retseg.datasets.tools.unread import unread_labels
 from retseg.images.labels import describe
 from retseg.images.search import children
 
@@ -39,22 +43,47 @@ def list_dataset(
     if root.is_file() and not zipfile.is_zipfile(root):
         raise RetsegError(f"{root} is neither a folder nor a whole zip file")
     root = unwrapped(root)
-    dataset = list_public(zipfile.Path(root) if root.is_file() else root, (scheme and scheme.names) or wanted)
+    content: Traversable = zipfile.Path(root) if root.is_file() else root
+    dataset = list_public(content, (scheme and scheme.names) or wanted)
     if dataset and scheme and scheme.names and scheme.names != dataset.scheme.names:
         raise RetsegError(f"{dataset.name} has fixed classes: {', '.join(dataset.scheme.names)}")
-    if dataset is None and (dataset := list_own(root, scheme, loose=loose, scored=scored)):
+    if dataset is None and (dataset := _list_users(root, content, scheme, loose=loose, scored=scored)):
         dataset.scheme = _suited(dataset.scheme, wanted)
-        dataset.samples = assign_counts(assign_groups(dataset.samples, root, dataset.findings), root)
     if dataset is None or not dataset.samples:
         there = describe([entry.name for entry in children(root)]) if root.is_dir() else ""
         holding = f", which holds {there}" if there else ""
+        unread = "".join(f"\n  - {sentence}" for sentence in unread_labels(content))
         raise RetsegError(
             f"found no data in {root}{holding}. Expected photos in {listed(PHOTOS)} and "
             f"labels in {listed(MASKS)}, directly or under train/, val/ and test/; "
-            f"or one of {', '.join(PUBLIC_SETS)} as published"
+            f"or {TOOLS}; or one of {', '.join(PUBLIC_SETS)} as published{unread}"
         )
     dataset.samples = [replace(sample, source=dataset.name) for sample in dataset.samples]
     return dataset
+
+
+def _list_users(
+    root: Path, content: Traversable, scheme: Scheme | None, *, loose: bool, scored: str | None
+) -> Dataset | None:
+    """Masks in retseg's own layout, or else a tool's export, or else photos alone."""
+    dataset, tables = list_own(root, scheme, scored=scored), root
+    if not (dataset and dataset.has_masks):
+        inner = content if dataset else _inside_wrapper(content)
+        if exported := list_export(inner, root.stem if root.is_file() else root.resolve().name, scheme, dataset):
+            dataset, tables = exported, inner if isinstance(inner, Path) else root
+        elif loose:
+            dataset = dataset or list_own(root, scheme, loose=True)
+    if not dataset:
+        return None
+    if not loose and any(one.labels is None and one.split != "test" for one in dataset.samples):
+        dataset.findings.warnings += unread_labels(content)
+    dataset.samples = assign_counts(assign_groups(dataset.samples, tables, dataset.findings), tables)
+    return dataset
+
+
+def _inside_wrapper(folder: Traversable) -> Traversable:
+    entries = children(folder)
+    return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder
 
 
 def unwrapped(root: Path) -> Path:
@@ -103,7 +132,9 @@ def checked_and_split(dataset: Dataset, path: object) -> Dataset:
         unlabelled = [sample for sample in unlabelled if sample.split != "test"]
     in_folders = any(isinstance(sample.labels, dict) for sample in dataset.samples)
     expected = "a mask of the same name"
-    if in_folders:
+    if any(isinstance(sample.labels, Drawing) for sample in dataset.samples):
+        expected = "a file of shapes for it, even if it shows none"
+    elif in_folders:
         expected += " in some class's folder, all black if it shows none"
     if unlabelled and len(unlabelled) == len(dataset.samples):
         findings.errors.append(f"no photo has a label; expected {expected} in {listed(MASKS)}")

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, model
 from retseg._support.errors import RetsegError
 from retseg._support.settings import Settings
 from retseg.anatomy import ClassName, Task, foreground
+from retseg.datasets.drawing import Drawing
 from retseg.images.cells import CellKind, CellLabels, fill_under, grow_dots
 from retseg.images.labels import BLACK, MAX_CLASSES, Code, Label, describe, read_label
 
@@ -22,7 +23,7 @@ def _listed(given: Any) -> list[Any]:
 Colour = Annotated[str, StringConstraints(pattern="^#[0-9a-fA-F]{6}$", to_lower=True)]
 Codes = Annotated[list[StrictInt | Colour], BeforeValidator(_listed)]
 CellPx = Annotated[float, Field(ge=2, le=1000)]
-LabelFiles = Traversable | dict[str, Traversable]  # one file, or one for each class that is present
+LabelFiles = Traversable | dict[str, Traversable] | Drawing  # one mask, one for each class that is present, or shapes
 
 _BLACK: list[Code] = [0, BLACK]
 
@@ -111,11 +112,25 @@ class Scheme(Settings):
         self, files: LabelFiles, size: tuple[int, int], turn: int = 1, *, graded: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """(classes, H, W) booleans, or if `graded` shares, and (H, W) ignored pixels. `size` is width and height."""
+        if isinstance(files, Drawing):
+            return self._draw(files, size, turn)
         if isinstance(files, dict):
             planes, ignored = self.decode({name: read_label(file, turn) for name, file in files.items()}, size)
         else:
             planes, ignored = self.decode(read_label(files, turn), size)
         return planes > 0.5 if self.soft and not graded else planes, ignored
+
+    def _draw(self, drawing: Drawing, size: tuple[int, int], turn: int) -> tuple[np.ndarray, np.ndarray]:
+        names = foreground(self.names, self.task)
+        cells = [name for name in names if self.cells_of(name)]
+        # In a fundus photo a cup lies on its disc, and an artery crosses a vein.
+        covers = self.task == "exclusive" or (drawing.ordered and self.fundus is False)
+        layers = [name for name in names if name not in cells]
+        planes, ignored = drawing.draw(names, size, turn, apart=cells, covering=layers if covers else ())
+        if self.task == "exclusive":
+            planes = np.concatenate([~planes.any(axis=0, keepdims=True), planes & (planes.cumsum(axis=0) == 1)])
+        self._settle_cells(planes)
+        return planes & ~ignored, ignored
 
     def decode(self, labels: Label | dict[str, Label], size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         planes = np.zeros((len(self.classes), *size[::-1]), np.float32 if self.soft else bool)
