@@ -16,10 +16,11 @@ _SIZE_SOURCES = {"table": "a table", "option": "one value given for the study"}
 
 
 def cause_of(entry: Entry) -> str:
-    """Why a photo is left out, without the figures that differ from photo to photo."""
+    """Why a photo is left out, without the figures and details that differ from photo to photo."""
     if entry.status not in ("flagged", "failed"):
         return ""
-    return re.sub(r"\d[\d.]*", "…", re.sub(r": [^:]*\d.*", "", entry.reason.split("; ")[0]))
+    first = re.sub(r" \(.*\)$", "", entry.reason.split("; ")[0])
+    return re.sub(r"\d[\d.]*", "…", re.sub(r": [^:]*\d.*", "", first))
 
 
 @dataclass
@@ -30,15 +31,20 @@ class Counts:
     sizes: set[object] = field(default_factory=set)  # likewise
     reviewers: set[str] = field(default_factory=set)
     reviewed: int = 0
+    unsigned: int = 0  # of those that were reviewed
+    disputed_vessels: int = 0  # photos that are flagged for one
     corrected: int = 0
     own_masks: int = 0
 
     def add(self, entry: Entry) -> None:
         self.statuses[entry.status] += 1
-        if entry.status == "flagged":
+        if entry.status == "flagged" and entry.values.get("review") == "disputed":
+            self.disputed_vessels += 1
+        elif entry.status == "flagged":
             self.causes[cause_of(entry).partition(":")[0]] += 1
         if entry.values.get("review") not in (None, "", "outdated", "waiting"):
             self.reviewed += 1
+            self.unsigned += not entry.values["reviewer"]
             self.reviewers |= set(str(entry.values["reviewer"]).casefold().split("; ")) - {""}
         if entry.status in ("ok", "accepted"):
             self.size_sources[str(entry.values.get("pixel_size_source", "none"))] += 1
@@ -82,18 +88,19 @@ def _on_units(counts: Counts, *, fundus: bool) -> str:
 def _on_exclusions(counts: Counts) -> Iterator[str]:
     statuses = counts.statuses
     if counts.reviewed:
-        by = f" by {_some(len(counts.reviewers), 'reviewer')}" if counts.reviewers else ""
+        by = f" by {_some(len(counts.reviewers), 'reviewer')}" if not counts.unsigned else ""
         yield f"Of the images, {counts.reviewed:,} {'was' if counts.reviewed == 1 else 'were'} inspected{by}."
     common = counts.causes.most_common(_MOST_CAUSES)
     causes = [f"{cause}, n = {count:,}" for cause, count in common]
-    if rest := statuses["flagged"] - sum(count for _, count in common):
+    if rest := counts.causes.total() - sum(count for _, count in common):
         causes.append(f"other causes, n = {rest:,}")
     excluded = {
-        "failed": "that could not be processed",
-        "flagged": f"that automatic checks flagged ({'; '.join(causes)})",
-        "rejected": "that a reviewer rejected",
+        "that could not be processed": statuses["failed"],
+        f"that automatic checks flagged ({'; '.join(causes)})": counts.causes.total(),
+        "that a reviewer rejected": statuses["rejected"],
+        "in which reviewers disagreed on a vessel": counts.disputed_vessels,
     }
-    if parts := [f"{statuses[status]:,} {words}" for status, words in excluded.items() if statuses[status]]:
+    if parts := [f"{count:,} {words}" for words, count in excluded.items() if count]:
         yield f"We excluded {_listed(parts)}."
     among = {
         "that a reviewer accepted in spite of a flag": statuses["accepted"],

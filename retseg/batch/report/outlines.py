@@ -11,7 +11,8 @@ _RING_GAP = 1 / 200  # of the longer side, between a speck and its ring
 
 def mask_path(mask: np.ndarray) -> str:
     """From (H, W) bytes. It runs through the outermost pixels, by their indices; holes are by the even-odd rule."""
-    slack, paths = min(0.8, _SLACK * max(mask.shape)), []
+    slack = min(0.8, _SLACK * max(mask.shape))
+    paths = []
     for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         points = (cv2.approxPolyDP(contour, slack, True) if len(contour) > _FEW_CORNERS else contour)[:, 0]
         steps = (points[1:] - points[:-1]).ravel().tolist() or [0, 0]

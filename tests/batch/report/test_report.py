@@ -249,7 +249,7 @@ def clinic(tmp_path):
         for n in range(60)
     ]
     entries[1] = entries[1].but(reason="", values={"hard_exudates_count": 4})
-    causes = ["cannot be read: it is cut short"] * 5 + ["out of memory"] * 3
+    causes = ["cannot be read: it is cut short"] * 5 + ["out of memory"] * 2 + ["out of memory (2 GB)"]
     entries += [Entry(image=f"bad {n}.jpg", status="failed", reason=cause) for n, cause in enumerate(causes)]
     titles = ",".join(f"test {n}" for n in range(12))
     lines = "".join(f"{n}.jpg,{n * 2.5 or 'NA'}{',1' * 12}\n" for n in range(60))

@@ -113,3 +113,11 @@ def test_the_methods_tell_of_this_study_and_cite_only_what_it_used():
         "2 were inspected by 2 reviewers. We excluded 2 that automatic checks flagged (mostly hidden, n = 2) and 1 "
         "that a reviewer rejected. This left 2 usable images, with 1 that a reviewer accepted in spite of a flag."
     )
+
+
+def test_the_methods_blame_no_check_for_a_dispute_and_count_no_unnamed_reviewers():
+    counts = Counts()
+    counts.add(Entry(image="a", status="flagged", values={"review": "disputed", "reviewer": "Al"}))
+    counts.add(Entry(image="b", status="ok", values={"review": "accepted", "reviewer": ""}))
+    text = methods_of(Models(["vessels"]), counts)["text"]
+    assert "2 were inspected. We excluded 1 in which reviewers disagreed on a vessel." in text

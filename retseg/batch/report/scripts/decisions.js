@@ -4,7 +4,10 @@ import { draftedRows, draftsOf, hasDrafts, photoIn, startDrafts } from "drafts.j
 import { me, sameName } from "reviewer.js";
 import { fingerprint, flags, groupBy, study } from "study.js";
 
-export const [ACCEPT, REJECT, LEAVE_OUT, UNDECIDED] = ["accept", "reject", "leave out", "undecided"];
+export const ACCEPT = "accept";
+export const REJECT = "reject";
+export const LEAVE_OUT = "leave out";
+export const UNDECIDED = "undecided";
 export const OVERRULED = "overruled: ";
 const applied = groupBy(study.decisions, (one) => one.row);
 

@@ -92,7 +92,8 @@ export async function showPhoto(rows) {
   byId("next").ariaDisabled = position + 1 >= queue.length;
   if (wanted === row) return photo && draw();
   // Nothing of the last photo may stand under this one's name.
-  [row, photo] = [wanted, null];
+  row = wanted;
+  photo = null;
   fill(byId("picture"));
   draw();
   if (status.at(row) === "failed") return;

@@ -8,8 +8,13 @@ import { grouped, some } from "words.js";
 
 const MOST_ROWS = 2000; // A browser stalls on many more.
 const WIDTHS_PX = { name: 130, status: 90, reason: 270, text: 80, number: 63 };
+const LETTER_PX = 7.5;
 
-const widthOf = (column) => WIDTHS_PX[kindOf(column)];
+// Wide enough for each word of its title, within reason.
+function widthOf(column) {
+  const letters = Math.max(...column.title.split(/(?<=[_ ])/).map((word) => word.length));
+  return Math.max(WIDTHS_PX[kindOf(column)], Math.min(WIDTHS_PX.name, letters * LETTER_PX));
+}
 
 // Each part begins with the photos' names.
 function partsOf(columns, sheetWidth) {

@@ -61,12 +61,15 @@ function containing(term, terms) {
 }
 
 export async function select() {
-  const [asked, order, parts] = [address(), sorting(), conditions()];
+  const asked = address();
+  const order = sorting();
+  const parts = conditions();
   const terms = withoutAccents(asked.get("q") ?? "")
     .split(/\s+/)
     .filter(Boolean);
   await load([order.column, ...parts.map((part) => part.column), ...(terms.length ? SEARCHED : [])]);
-  const [wanted, decided] = [asked.get("status"), asked.get("decision")];
+  const wanted = asked.get("status");
+  const decided = asked.get("decision");
   const tests = [
     wanted && (wanted === "usable" ? isUsable : (row) => status.at(row) === wanted),
     decided && (decided === "needed" ? needsLook : (row) => verdictOn(row) === decided),

@@ -70,7 +70,8 @@ async function showCharts(usable) {
   charted = asked;
   await load([size, ...(split ? [split] : [])]);
   const groups = splitBy(usable, split);
-  const [pooled, sized] = [largest(groups), measures.some((column) => column.inPixels) && largest(bySize(groups))];
+  const pooled = largest(groups);
+  const sized = measures.some((column) => column.inPixels) && largest(bySize(groups));
   if (charted === asked) fill(byId("charts")).ariaBusy = true;
   for (const column of measures) {
     await column.load();

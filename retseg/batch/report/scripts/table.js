@@ -91,7 +91,8 @@ export function showTable(rows, { entering }) {
   const groups = columnGroups();
   const visible = groups.flatMap(([, members]) => members);
   const page = Math.min(Math.max(1, parseInt(address().get("page")) || 1), pageOf(rows.length - 1));
-  const [first, table] = [(page - 1) * PAGE_ROWS, byId("photos")];
+  const first = (page - 1) * PAGE_ROWS;
+  const table = byId("photos");
   const part = [...rows.slice(first, first + PAGE_ROWS)];
   const titles = groups.map(([group, members]) =>
     html("th", { colspan: members.length, scope: "colgroup" }, html("span", {}, group)),

@@ -22,7 +22,10 @@ let layers = [];
 const isAt = (one, trunk) => placeOf(one) === String(trunk.place);
 const initial = (word) => word[0].toUpperCase();
 
-export const vesselName = (correction) => trunks.find((trunk) => isAt(correction, trunk))?.name ?? "A vessel";
+export function vesselName(correction) {
+  const trunk = trunks.find((one) => isAt(correction, one));
+  return trunk ? `Vessel ${trunk.name}` : "A vessel";
+}
 
 function widthOf({ widths }) {
   const suffix = Object.keys(UNITS).find((one) => one in widths);
@@ -59,7 +62,8 @@ function drawn(trunk) {
 export const placeLabels = () => arrangeLabels(trunks, box);
 
 export function trunkLayers(photoRow, photo, { emptied }) {
-  [row, box] = [photoRow, photo.box];
+  row = photoRow;
+  box = photo.box;
   trunks = photo.trunks.map((trunk) =>
     withDrafts(emptied ? { ...trunk, in_equivalent: false, in_avr: false, widths: {} } : trunk),
   );
@@ -149,7 +153,8 @@ export function showTrunkList() {
 }
 
 export function forgetTrunks() {
-  [trunks, layers] = [[], []];
+  trunks = [];
+  layers = [];
   fill(byId("trunks"));
   byId("click-tool").hidden = byId("zoom-trunks").hidden = true;
 }

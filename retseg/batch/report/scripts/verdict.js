@@ -8,7 +8,9 @@ import { isMine } from "reviewer.js";
 import { image } from "study.js";
 
 // What the note is being written for, as its placeholder.
-const [NOTING, REJECTING, EXPLAINING] = ["Note", "Why? Enter rejects, Esc cancels", "Rejected. Why? Enter goes on"];
+const NOTING = "Note";
+const REJECTING = "Why? Enter rejects, Esc cancels";
+const EXPLAINING = "Rejected. Why? Enter goes on";
 const note = byId("note");
 let row = null; // A photo that failed has no row here.
 let purpose = NOTING;

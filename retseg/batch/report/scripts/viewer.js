@@ -6,8 +6,11 @@ const stage = byId("stage");
 const MOST_ZOOM = 8; // screen pixels for one of the picture's
 const SLIP_PX = 8; // A pointer that moves less has tapped.
 const pointers = new Map();
-let [whole, view, pictureScale] = [[0, 0, 1, 1], [0, 0, 1, 1], 1]; // left, top, width and height
-let [travel, onZoom] = [0];
+let whole = [0, 0, 1, 1]; // left, top, width and height
+let view = whole;
+let pictureScale = 1;
+let travel = 0;
+let onZoom;
 
 // How many of the photo's pixels one of the screen's covers.
 export const pixel = () => Math.max(view[2] / (stage.clientWidth || 1), view[3] / (stage.clientHeight || 1));
@@ -38,7 +41,8 @@ export const showWhole = () => show(middleOf(whole), Infinity);
 export const showBox = (box) => show(middleOf(box), Math.max(box[2] / stage.clientWidth, box[3] / stage.clientHeight));
 
 export function setPicture(box, scale) {
-  [whole, view, pictureScale] = [box, box, scale];
+  whole = view = box;
+  pictureScale = scale;
   showWhole();
 }
 
