@@ -50,23 +50,30 @@ class Structure(NamedTuple):
     equivalent: str = ""  # the column of its central retinal equivalent
     needs_colour: bool = False  # It cannot be told in a grey photo.
     least_field_px: int = 0  # In a smaller field it is a pixel or two.
+    # For counting, in diameters of the field: parts this near are one lesion, and a smaller lesion is a speck.
+    widest_gap: float = 0
+    least_size: float = 0
 
 
 VESSELS, ARTERIES, VEINS, DISC, CUP = "vessels", "arteries", "veins", "disc", "cup"
-EXUDATES = "hard_exudates"
+EXUDATES, SOFT_EXUDATES = "hard_exudates", "soft_exudates"
 ZONE_B_RADII = (2, 3)  # of the disc, from its centre
 # In the place of a class: all that the overview says of a photo, and the part of it that says where things lie.
 FRAME, LANDMARKS = "<frame>", "<landmarks>"
+SIDE = "<side>"  # likewise: which eye it is, and which way up
 ANATOMY = {
     VESSELS: Structure("tree", "#00e5ff", "vessel"),
     ARTERIES: Structure("tree", "#f0e442", "artery", "artery_", "crae", needs_colour=True),
     VEINS: Structure("tree", "#0050c8", "vein", "vein_", "crve", needs_colour=True),
     DISC: Structure("outline", "#ffffff"),
     CUP: Structure("outline", "#000000", needs_colour=True),
-    "microaneurysms": Structure("lesion", "#3399ff", needs_colour=True, least_field_px=800),
-    "haemorrhages": Structure("lesion", "#660066", needs_colour=True),
-    EXUDATES: Structure("lesion", "#99cc66", needs_colour=True),
-    "soft_exudates": Structure("lesion", "#ff9999", needs_colour=True),
+    # The gaps and sizes bring the counts nearest to the graders' on IDRiD's training and validation photos.
+    "microaneurysms": Structure(
+        "lesion", "#3399ff", needs_colour=True, least_field_px=800, widest_gap=0.002, least_size=0.002
+    ),
+    "haemorrhages": Structure("lesion", "#660066", needs_colour=True, widest_gap=0.004, least_size=0.005),
+    EXUDATES: Structure("lesion", "#99cc66", needs_colour=True, least_size=0.001),
+    SOFT_EXUDATES: Structure("lesion", "#ff9999", needs_colour=True, widest_gap=0.01, least_size=0.01),
 }
 TREES = tuple(name for name, known in ANATOMY.items() if known.kind == "tree")
 LESIONS = tuple(name for name, known in ANATOMY.items() if known.kind == "lesion")

@@ -71,10 +71,11 @@ def test_the_segmenting_example(fundus, tmp_path, monkeypatch):
 
 def test_the_measuring_example(fundus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save(Path("eye.jpg"), fundus.photo, quality=95)
+    # At the example's 6.5 µm, no eye is as small as 512 px.
+    save(Path("eye.jpg"), Image.fromarray(fundus.photo).resize((1024, 1024)), quality=95)
     names = {}
     exec(example("measuring.md"), names)
-    assert names["eye"].values["calibre_um"] == pytest.approx(6.5 * centrelines(fundus.mask).mean_width, rel=0.1)
+    assert names["eye"].values["calibre_um"] == pytest.approx(2 * 6.5 * centrelines(fundus.mask).mean_width, rel=0.1)
     assert names["eye"].values["tortuosity"] == pytest.approx(arc_over_chord(names["lines"]), rel=0.02)
 
 

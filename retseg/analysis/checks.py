@@ -8,8 +8,9 @@ from typing import cast
 import cv2
 import numpy as np
 
+from retseg.analysis.places import side_of
 from retseg.analysis.quality import Looks, looks_of
-from retseg.anatomy import ARTERIES, DISC, FRAME, LANDMARKS, VEINS, VESSELS, structure
+from retseg.anatomy import ARTERIES, DISC, FRAME, LANDMARKS, SIDE, VEINS, VESSELS, structure
 from retseg.images.field import Box, Field
 from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
@@ -22,6 +23,8 @@ _TREE_PX = 256  # across the field
 _WIDEST_DISC = 0.25  # of an ordinary field
 _LONGEST_CROSSING = 0.08  # likewise
 _MOST_HIDDEN = 0.1  # of the field, for lettering
+_LEAST_COLOUR = 0.01  # Grey has none, and the dullest clear photos have twice as much.
+_LEAST_RED = 0.7  # of the brightest channel. Even in the darkest eyes, green hardly outshines it.
 
 
 @dataclass(frozen=True)
@@ -58,16 +61,30 @@ def _borders(mask: np.ndarray, boxes: Collection[Box]) -> bool:
     return any(mask[top:bottom, left:right].any() for left, top, right, bottom in grown)
 
 
-def doubts_about(found: Findings, own: Collection[str] = (), *, accepted: bool = False) -> Iterator[Doubt]:
+def _doubts_about_side(found: Findings) -> Iterator[Doubt]:
+    """The photo may be mislabelled, mirrored or upside down, and no look at its masks tells which."""
+    stated = found.photo.stated_side
+    if stated and (seen := side_of(found)) not in (None, stated):
+        flag = f"its file says the {stated} eye, but it looks like a {seen} one; it may be mirrored or upside down"
+        yield Doubt(flag, [SIDE], "file and picture disagree on the side")
+
+
+def doubts_about(
+    found: Findings, own: Collection[str] = (), *, wide_angle: float | None = None, accepted: bool = False
+) -> Iterator[Doubt]:
     """The user answers for their `own` masks, so that a poor photo does not keep those from being measured.
 
     Once a reviewer has `accepted` the photo, it is not called poor, and the checks that this would hide are made.
+    `wide_angle` is that of a wide field, in degrees.
     """
-    masks, field, looks = found.masks, found.field, looks_of(found.photo.picture, found.field)
-    theirs, both_kinds = [name for name in masks if name not in own], {ARTERIES, VEINS} <= set(masks)
+    masks, field = found.masks, found.field
+    looks = looks_of(found.photo.picture, field)
+    theirs = [name for name in masks if name not in own]
+    both_kinds = {ARTERIES, VEINS} <= set(masks)
     vessels = masks[VESSELS] if VESSELS in masks else masks[ARTERIES] | masks[VEINS] if both_kinds else None
     disc_px = np.count_nonzero(masks[DISC]) if DISC in masks else 0
-    if fault := _other_kind(found, looks):
+    fault = other_kind = _other_kind(found, wide_angle)
+    if other_kind:
         two = field.shared or found.values.get("kind") == "two"
         yield Doubt(fault, [*(masks if two else theirs), FRAME, LANDMARKS])
     elif not accepted and (fault := next(_faults(found, looks, vessels), "")):
@@ -77,9 +94,10 @@ def doubts_about(found: Findings, own: Collection[str] = (), *, accepted: bool =
         to_scale = 0 < disc_px < math.pi * (_WIDEST_DISC * field.diameter / 2) ** 2
         unsure = [name for name in theirs if not to_scale and structure(name).kind != "outline"]
         yield Doubt("it shows no rim, so it may be a close crop or no fundus photo", unsure, "its scale is unknown")
-    if looks.redness < 0.08 and not fault and (grey := [name for name in theirs if structure(name).needs_colour]):
-        flag = f"it lacks the colours of a fundus camera, which {grey[0]} and the like need"
-        yield Doubt(flag, grey, "they need a colour photo")
+    if not fault:
+        yield from _doubts_about_colour(found, looks, [name for name in theirs if structure(name).needs_colour])
+    if not other_kind:
+        yield from _doubts_about_side(found)
     if DISC in masks and not disc_px:
         yield Doubt("no optic disc was found")
     for name in theirs:
@@ -88,6 +106,18 @@ def doubts_about(found: Findings, own: Collection[str] = (), *, accepted: bool =
     if both_kinds and {ARTERIES, VEINS} & set(own) and _longest(_doubled_by_hand(found), field) > _LONGEST_CROSSING:
         flag = "your arteries and veins overlap along a vessel; erase it from one of the two masks"
         yield Doubt(flag, [ARTERIES, VEINS], "a vessel is marked as both artery and vein")
+
+
+def _doubts_about_colour(found: Findings, looks: Looks, needy: list[str]) -> Iterator[Doubt]:
+    """`needy` are the classes that cannot be told in a grey photo."""
+    why = "they need a colour photo"
+    if needy and looks.red < _LEAST_RED:
+        flag = f"it lacks red, which {needy[0]} and the like need; it may be red-free, or have red and blue swapped"
+        yield Doubt(flag, needy, why)
+    elif needy and looks.colour < _LEAST_COLOUR:
+        yield Doubt(f"it is grey or all of one tint, but {needy[0]} and the like need colour", needy, why)
+    elif found.photo.two_colour:
+        yield Doubt("", note="it has no blue, so its green stood in for that")
 
 
 def _doubled_by_hand(found: Findings) -> np.ndarray:
@@ -102,7 +132,7 @@ def _longest(mask: np.ndarray, field: Field) -> float:
     return max((2 * cv2.minEnclosingCircle(part)[1] for part in parts), default=0) / field.diameter
 
 
-def _other_kind(found: Findings, looks: Looks) -> str:
+def _other_kind(found: Findings, wide_angle: float | None) -> str:
     kind = found.values.get("kind", "fundus")
     if kind == "two" or (found.field.shared and kind != "other"):
         return "it seems to hold two photos, such as both eyes or a stereo pair; save each on its own"
@@ -110,8 +140,8 @@ def _other_kind(found: Findings, looks: Looks) -> str:
         return "not a colour fundus photo: its lines are bright, as in an angiogram"
     if kind != "fundus":
         return "not a fundus photo, or too poor a one to tell"
-    if looks.colour > 0.5 and looks.redness < 0.12:
-        return "not an ordinary fundus photo: it has the red and green of an ultra-widefield laser scan"
+    if wide_angle and cast(float, found.values["clarity"]) >= _LEAST_CLARITY:  # In haze, the fovea is a guess.
+        return f"not an ordinary fundus photo: by its disc and fovea, it is a wide field of about {wide_angle:.0f}°"
     return ""
 
 

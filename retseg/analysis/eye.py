@@ -10,11 +10,14 @@ import numpy as np
 
 from retseg._support.errors import RetsegError, unknown
 from retseg.analysis.checks import Doubt, Suspicion, doubts_about, doubts_about_lettering
+from retseg.analysis.exudates import cleared_from_the_disc
+from retseg.analysis.field_angle import wide_angle
+from retseg.analysis.lining_up import lined_up
 from retseg.analysis.misfits import check_own_mask
 from retseg.analysis.models import Models, hash_of, open_models, portable_names
-from retseg.analysis.pixel_size import PixelSize, believed_size, parse_pixel_um
+from retseg.analysis.pixel_size import PixelSize, believed_size, check_against_the_eye, parse_pixel_um
 from retseg.analysis.sense import doubts_about_anatomy, doubts_about_measures, doubts_left_by_corrections
-from retseg.anatomy import Correction
+from retseg.anatomy import SOFT_EXUDATES, Correction
 from retseg.images.reading import PhotoSource
 from retseg.inference.findings import Findings
 from retseg.inference.loading import ModelName
@@ -72,28 +75,36 @@ def analyse(
     try:
         for name, mask in own.items():
             check_own_mask(name, mask, models)
-        found = find(source, models.segmenters, own)
+        found = find(source, models.segmenters, lined_up(own, source, models))
     except RetsegError as error:
         return Eye("failed", [str(error)])
+    if models.fundus and SOFT_EXUDATES in found.masks and SOFT_EXUDATES not in own:
+        found = cleared_from_the_disc(found, models)
+    angle = wide_angle(found, models.overseer) if models.fundus else None
     doubts = [
-        *(doubts_about(found, own) if models.fundus else ()),
+        *(doubts_about(found, own, wide_angle=angle) if models.fundus else ()),
         *doubts_about_lettering(found, own, fundus=models.fundus),
         *doubts,
     ]
     if models.fundus:
         doubts += _further(doubts_about_anatomy(found, own), doubts)
-    values, notes, sheet, changes = {}, [], None, []
+    values: dict[str, int | float | str | None] = {}
+    notes, sheet, changes = [], None, []
     suspicions = [doubt.flag for doubt in doubts if _is_settled_by_a_look(doubt)]
     if accepted and suspicions and all(map(was_shown, suspicions)):
-        doubts, changes = _settled(doubts, found, own), ["measured in spite of its flag"]
+        doubts, changes = _settled(doubts, found, own, angle), ["measured in spite of its flag"]
     if measured:
-        from retseg.analysis.row import row_of, sheet_of  # slow to import
+        from retseg.analysis.row import dictionary, row_of, sheet_of  # slow to import
         from retseg.measures.catalogue import EQUIVALENTS
 
         try:
             pixel_size = believed_size(source, pixel_size, found.field.diameter if models.fundus else None)
+            if pixel_size and models.fundus:
+                check_against_the_eye(pixel_size, found, unsure={*own, *_withheld(doubts)})
         except RetsegError as error:
-            pixel_size, doubts = None, [*doubts, Doubt(str(error))]
+            pixel_size = None
+            doubts.append(Doubt(str(error)))
+            values = {name: None for name, column in dictionary(models, metric=True).items() if column.unit.metric}
         sheet = sheet_of(found, models, pixel_size, _withheld(doubts), corrections)
         doubts += [Doubt(f"no vessel of zone B lies at {one.x:g}, {one.y:g} to be corrected") for one in sheet.missed]
         changes += [_change(vessel) for vessel in sheet.zone_b if vessel.corrected]
@@ -105,7 +116,8 @@ def analyse(
             for doubt in doubts_left_by_corrections([*doubts, *doubts_about_measures(as_found.values, own)]):
                 sheet.withhold(doubt.withheld, doubt.why, sparing=[EQUIVALENTS])
                 doubts.append(doubt)
-        values, notes = row_of(sheet, pixel_size, list(own)), sheet.notes()
+        values |= row_of(sheet, pixel_size, list(own))
+        notes = sheet.notes()
     flags = [doubt.flag for doubt in doubts if doubt.flag]
     remarks = [doubt.note for doubt in doubts if doubt.note]
     status: Status = "flagged" if flags else "ok"
@@ -127,10 +139,10 @@ def _is_settled_by_a_look(doubt: Doubt) -> bool:
     return isinstance(doubt, Suspicion) and bool(doubt.flag)
 
 
-def _settled(shown: Sequence[Doubt], found: Findings, own: Collection[str]) -> list[Doubt]:
+def _settled(shown: Sequence[Doubt], found: Findings, own: Collection[str], angle: float | None) -> list[Doubt]:
     """A reviewer settles the suspicions that they were `shown`, but no doubt that those had hidden."""
     doubts = [replace(doubt, withheld=()) if _is_settled_by_a_look(doubt) else doubt for doubt in shown]
-    hidden = (*doubts_about(found, own, accepted=True), *doubts_about_anatomy(found, own))
+    hidden = (*doubts_about(found, own, wide_angle=angle, accepted=True), *doubts_about_anatomy(found, own))
     return doubts + _further((doubt for doubt in hidden if doubt not in shown), doubts)
 
 

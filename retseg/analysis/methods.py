@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from retseg.analysis.models import Models
-from retseg.anatomy import ARTERIES, CUP, DISC, LESIONS, TREES, VEINS
+from retseg.anatomy import ARTERIES, CUP, DISC, LESIONS, SOFT_EXUDATES, TREES, VEINS
 from retseg.measures.landmarks import DISC_TO_FOVEA_MM
 
 # By the way in which a sentence cites them.
@@ -44,7 +44,12 @@ def sentences_on(models: Models) -> Iterator[str]:
     if DISC in names and CUP in names:
         yield "Cup-to-disc ratios were taken from the heights and widths of the two outlines."
     if any(name in names for name in LESIONS):
-        yield "Lesions were counted as the connected parts of their masks."
+        yield (
+            "Lesions were counted once nearby fragments had been joined and specks left out, by limits that are set "
+            "for each kind as shares of the field's diameter."
+        )
+    if SOFT_EXUDATES in names:
+        yield "What the model marked as soft exudates on the optic disc was removed."
     if models.overview and any(name in names for name in (*TREES, *LESIONS)):
         yield (
             "Regional measures used the grid of the Early Treatment Diabetic Retinopathy Study (1, 3 and 6 mm across). "

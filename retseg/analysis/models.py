@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from retseg._support.files import printable
 from retseg._support.hashes import digest, file_digest
 from retseg.images.cells import CellLabels
 from retseg.inference.loading import TFLITE_FILE, load, locate
+from retseg.inference.segmenter import Segmenter
 from retseg.inference.steps import SeparateCells
 from retseg.presets import PRESETS
 
@@ -43,7 +44,7 @@ class Models:
             raise RetsegError("some of the models are for fundus photos, and some are not")
         (self.fundus,) = kinds
         # Every fundus photo is checked by an overview, but only one that was asked for gives columns.
-        self.overview = any({one.name for one in model.card.outputs} >= _OVERVIEW for model in self.segmenters)
+        self.overview = any(map(_is_overview, self.segmenters))
         if self.fundus and not self.overview:
             self.segmenters.append(load("overview", threads=threads))
         self.cells: dict[str, CellLabels] = {
@@ -56,6 +57,21 @@ class Models:
         }
         self.about = [_about(name) | {"classes": segmenter.names} for name, segmenter in loaded.items()]
         self.hash = hash_of(names)
+        self._threads = threads
+
+    @property
+    def overseer(self) -> Segmenter:
+        """The overview that checks fundus photos."""
+        return next(filter(_is_overview, self.segmenters))
+
+    @cached_property
+    def disc_finder(self) -> Segmenter:
+        """For checks that need the disc when none of the models finds it."""
+        return load("disc", threads=self._threads)
+
+
+def _is_overview(model: Segmenter) -> bool:
+    return {one.name for one in model.card.outputs} >= _OVERVIEW
 
 
 # The hash is part of the key, since a process may outlive a model's file.

@@ -12,13 +12,14 @@ from retseg.images.photo import Photo
 
 _VIEW_PX = 512  # across the field
 _RIM_PX = 12
+_SMOOTHING_PX = 7  # Noise is no colour.
 
 
 @dataclass(frozen=True)
 class Looks:
     lit: float  # the share of the field that is not black
-    colour: float  # the median of red less blue, as a share of the brightest channel
-    redness: float  # likewise of red less green
+    colour: float  # how far its pixels stray from the shades of one tint, as a share of their brightness
+    red: float  # the median of red, as a share of the brightest channel
 
 
 def looks_of(photo: Image.Image, field: Field) -> Looks:
@@ -26,13 +27,20 @@ def looks_of(photo: Image.Image, field: Field) -> Looks:
     lit = _lit(view)
     clear = cv2.erode(lit, np.ones((_RIM_PX, _RIM_PX)), borderValue=0) > 0
     some = np.flatnonzero(clear if clear.any() else ~clear)[::5]
-    red, green, blue = (plane.ravel()[some].astype(np.float32) for plane in cv2.split(view))
-    brightest = np.maximum(np.maximum(red, green), blue)
+    pixels = cv2.blur(view.astype(np.float32), (_SMOOTHING_PX,) * 2).reshape(-1, 3)[some]
     return Looks(
         lit=float(lit.sum() / max(1, inside.sum())),
-        colour=float(np.median((red - blue) / (brightest + 1))),
-        redness=float(np.median((red - green) / (brightest + 1))),
+        colour=_beyond_one_tint(pixels),
+        red=float(np.median((pixels[:, 0] + 1) / (pixels.max(axis=1) + 1))),
     )
+
+
+def _beyond_one_tint(pixels: np.ndarray) -> float:
+    """In a grey or tinted picture, brightness alone decides each of (N, 3) colours. Pigment only changes the tint."""
+    brightness = pixels.mean(axis=1)
+    shades = np.vander(brightness / 255, 4)
+    expected = shades @ np.linalg.lstsq(shades, pixels)[0]
+    return float(np.median(np.linalg.norm(pixels - expected, axis=1)) / (brightness.mean() + 1))
 
 
 def visible_retina(photo: Image.Image, field: Field) -> np.ndarray:

@@ -72,7 +72,7 @@ def _doubts_about_disc(cover: np.ndarray, vessels: np.ndarray | None, inside: np
     unevenness = _unevenness(cover)
     # One that the rim cuts has another shape, and is not measured if much is lost.
     cut = (disc & ~cv2.erode(inside.view(np.uint8), np.ones((5, 5)), borderValue=0).view(bool)).any()
-    if not cut and (fault := _disc_fault(disc, vessels, inside) or "has a ragged outline" * (unevenness > _RAGGED)):
+    if not cut and (fault := _disc_fault(disc, vessels, inside, unevenness)):
         yield Suspicion(f"what was found as the optic disc {fault}", [DISC], "the disc is doubtful")
     elif unevenness > _UNEVEN:  # Zones bear a slight error in the disc, but its ratio to the cup does not.
         yield Suspicion("", [CUP], "the disc's outline is too uneven to compare the cup with")
@@ -90,7 +90,7 @@ def _unevenness(cover: np.ndarray) -> float:
     return float(np.sqrt((points @ np.linalg.pinv(ellipse) * points).sum(axis=1)).std())
 
 
-def _disc_fault(disc: np.ndarray, vessels: np.ndarray | None, inside: np.ndarray) -> str:
+def _disc_fault(disc: np.ndarray, vessels: np.ndarray | None, inside: np.ndarray, unevenness: float) -> str:
     centre, sides, _ = cv2.minAreaRect(np.argwhere(disc).astype(np.float32))
     diameter = 2 * np.sqrt(disc.sum() / np.pi)
     if not _DISC_DIAMETERS[0] <= diameter / _GRID_PX <= _DISC_DIAMETERS[1]:
@@ -98,5 +98,6 @@ def _disc_fault(disc: np.ndarray, vessels: np.ndarray | None, inside: np.ndarray
     if max(sides) > _MOST_OBLONG * min(sides):
         return "is far from round"
     around = inside & ~disc & (np.hypot(*(np.indices(disc.shape) - np.reshape(centre, (2, 1, 1)))) < diameter)
-    bare = vessels is not None and vessels[around].mean() < _LEAST_CROWDING * vessels[inside].mean()
-    return "has hardly any vessels leaving it" * bool(bare)
+    if vessels is not None and vessels[around].mean() < _LEAST_CROWDING * vessels[inside].mean():
+        return "has hardly any vessels leaving it"
+    return "has a ragged outline" if unevenness > _RAGGED else ""

@@ -76,9 +76,14 @@ def check_file(path: Path) -> None:
 
 
 def orientation_of(path: Traversable) -> int:
-    """The EXIF tag by which `decode` turns the image; 1 for none."""
+    """The EXIF orientation by which `decode` turns the image; 1 for none."""
     with opened(path) as file:
-        if kinds.is_jpeg(kinds.start_of(file)):
+        start = kinds.start_of(file)
+        if kinds.is_dicom(start):
+            from retseg.images.dicom_header import orientation, read_header
+
+            return orientation(read_header(file))
+        if kinds.is_jpeg(start):
             return jpeg_orientation(Stream(read_within_limit(file)))
         try:
             return orientation_in(Image.open(file, formats=_PILLOW_FORMATS))

@@ -10,11 +10,12 @@ from pydicom import encaps, pixels
 
 from retseg._support.errors import RetsegError
 from retseg.images.decoded import REDUCTIONS, Decoded
-from retseg.images.dicom_header import read_content, read_header, stretch
+from retseg.images.dicom_header import burned_in, orientation, read_content, read_header, side, stretch
 from retseg.images.jpeg import check_stream, decode_stream, jpeg_profile
 from retseg.images.jpeg_stream import JPEG_LS, Stream
 from retseg.images.kinds import codestream_in, is_jpeg
 from retseg.images.limits import check_frames, check_size
+from retseg.images.orientation import is_sideways, turned
 
 
 def decode_dicom(file: IO[bytes], *, windowed: bool) -> Decoded:
@@ -32,11 +33,13 @@ def decode_dicom(file: IO[bytes], *, windowed: bool) -> Decoded:
     values, inner_profile = _stored_values(content)
     check_frames(values.size // (header.Rows * header.Columns * header.SamplesPerPixel))
     places = (content, *content.get("OpticalPathSequence", ()))
+    turn = orientation(header)
     return Decoded(
-        _shown(values, content, windowed),
+        turned(_shown(values, content, windowed), turn),
         next((place.ICCProfile for place in places if place.get("ICCProfile")), inner_profile),
-        full_size=size,
-        burned_in=str(content.get("BurnedInAnnotation")).strip().upper() == "YES",
+        full_size=size[::-1] if is_sideways(turn) else size,
+        burned_in=burned_in(header),
+        side=side(header),
     )
 
 

@@ -13,6 +13,9 @@ from retseg.images.kinds import start_of
 from retseg.images.limits import MAX_PIXELS, read_within_limit, too_large
 
 _SQUARE = 0.005  # Ratios closer to 1 than this are rounding.
+# Where rows and columns run: to the patient's left or right, head or feet (PS3.3, C.7.6.1.1.1). In EXIF's order.
+_ORIENTATIONS = {"LF": 1, "RF": 2, "RH": 3, "LH": 4, "FL": 5, "FR": 6, "HR": 7, "HL": 8}
+_SIDES = {"L": "left", "R": "right"}
 
 
 def read_header(file: IO[bytes]) -> Any:
@@ -40,6 +43,25 @@ def _with_preamble_or_none(file: IO[bytes]) -> IO[bytes]:
     """pydicom reads both, but not a file that lost its preamble and kept the four letters behind it."""
     start = start_of(file)
     return io.BytesIO(bytes(128) + read_within_limit(file)) if start[:4] == b"DICM" != start[128:132] else file
+
+
+def orientation(header: Any) -> int:
+    """The EXIF orientation that shows a photo as if facing the patient. A section has none, since it runs in depth."""
+    ways = header.get("PatientOrientation") or ()
+    return _ORIENTATIONS.get("".join(_code(way)[:1] for way in ways), 1)
+
+
+def side(header: Any) -> str | None:
+    """Which eye the file says that it shows."""
+    return _SIDES.get(_code(header.get("ImageLaterality") or header.get("Laterality")))
+
+
+def burned_in(header: Any) -> bool:
+    return _code(header.get("BurnedInAnnotation")) == "YES"
+
+
+def _code(value: object) -> str:
+    return str(value).strip().upper()
 
 
 def pixel_um(header: Any) -> tuple[float, float] | None:

@@ -52,6 +52,11 @@ class Field:
         return self.ellipse[2] + self.ellipse[3] if self.ellipse else float(max(self.box_size))
 
     @property
+    def middle(self) -> np.ndarray:
+        """Its x and y, clipped parts included."""
+        return np.array(self.ellipse[:2]) if self.ellipse else np.add(self.box[:2], self.box[2:]) / 2
+
+    @property
     def window(self) -> tuple[slice, slice]:
         """The box, as an index into the photo's array."""
         return slice(self.box[1], self.box[3]), slice(self.box[0], self.box[2])

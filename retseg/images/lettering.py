@@ -24,18 +24,23 @@ _LEAST_STROKES = 3.3  # So have two or three reflexes of a flash in a row.
 
 # Log odds from `_signs`, as `python -m experiments.presets.overview.lettering fit` prints them.
 _WEIGHTS = np.array([-47.59, 2.48, -0.04, -1.47, 5.95, 1.21, 0.14, 3.78, 14.92, 9.76])
-_SURE, _LIKELY = 0.5, -2.0
+_SURE, _LIKELY = 1.3, -2.0
 _SURE_IN_SECTIONS = 3.0  # Cells can stand in a row.
+_SHORTEST = 3.5  # times its height. Vessels stand out as a band where they cross the bright disc, but a disc is round.
 _LEAST_CROWDED = 0.7  # strokes to a line's height. A row of cells has one to each cell and the gap after it.
 
 
 class Line(NamedTuple):
     box: Box  # with a margin that takes in capitals, accents and tails
     signs: np.ndarray
+    length: float  # from its first stroke to its last, in heights of its letters
 
     @property
     def crowding(self) -> float:
         return float(np.expm1(self.signs[4]) / np.exp(self.signs[6]))
+
+    def touches(self, other: "Line") -> bool:
+        return bool((np.maximum(self.box[:2], other.box[:2]) <= np.minimum(self.box[2:], other.box[2:])).all())
 
     @property
     def score(self) -> float:
@@ -45,9 +50,12 @@ class Line(NamedTuple):
 
 def find_lettering(picture: Image.Image, *, fundus: bool = True) -> tuple[Box, ...]:
     """A box round each whole line. Doubtful lines count only in a picture that has a sure one."""
-    lines = [
-        line for line in candidates(picture) if line.score > _LIKELY and (fundus or line.crowding > _LEAST_CROWDED)
-    ]
+    lines = [line for line in candidates(picture) if line.score > _LIKELY]
+    if fundus:
+        long = [line for line in lines if line.length >= _SHORTEST]
+        lines = [line for line in lines if any(map(line.touches, long))]  # A short word belongs to a line beside it.
+    else:
+        lines = [line for line in lines if line.crowding > _LEAST_CROWDED]
     sure = _SURE if fundus else _SURE_IN_SECTIONS
     return tuple({line.box: None for line in lines}) if any(line.score > sure for line in lines) else ()
 
@@ -57,9 +65,10 @@ def candidates(picture: Image.Image) -> Iterator[Line]:
     pixels = np.asarray(picture.reduce(step) if step > 1 else picture)
     while min(pixels.shape[:2]) > 5 * _CELL_PX:
         for turned in (False, True):
-            for (left, top, right, bottom), signs in _lines(pixels, turned):
+            for line in _lines(pixels, turned):
+                left, top, right, bottom = line.box
                 box = np.array((top, left, bottom, right) if turned else (left, top, right, bottom)) * step
-                yield Line(tuple(box.clip(0, picture.size * 2).tolist()), signs)
+                yield line._replace(box=tuple(box.clip(0, picture.size * 2).tolist()))
         pixels, step = _shrunk(pixels, 2, 2), 2 * step
 
 
@@ -130,9 +139,10 @@ def _examine(pixels: np.ndarray, y: int, left: int, right: int, usual: float) ->
     if not 4 <= height <= 20 or top < 3 or foot > len(strip) - 3 or edges.shape[1] < 2 * height:
         return None
     margin = int(0.8 * height) + 1
-    line = Line(
-        (left, first + top - margin, right, first + foot + margin), _signs(strip, edges, profile, top, foot, usual)
-    )
+    along = edges[top:foot].mean(axis=0)
+    length = np.ptp(np.flatnonzero(along >= along.max() / 4)) / height
+    box = left, first + top - margin, right, first + foot + margin
+    line = Line(box, _signs(strip, edges, profile, top, foot, usual), float(length))
     if line.score > _LIKELY:
         left, right = _whole_length(_rows(pixels, first + top - height, first + foot + height), left, right)
     return line._replace(box=(left - 2 * height, line.box[1], right + 2 * height, line.box[3]))

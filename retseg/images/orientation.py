@@ -24,9 +24,14 @@ def orientation_in(image: Image.Image) -> int:
     return orientation if orientation in _TRANSPOSES else 1
 
 
+def is_sideways(orientation: int) -> bool:
+    """Whether it exchanges width and height."""
+    return orientation in (5, 6, 7, 8)
+
+
 def turned(pixels: np.ndarray, orientation: int) -> np.ndarray:
     """(H, W, ...) as stored, to how a viewer shows them."""
-    if orientation in (5, 6, 7, 8):
+    if is_sideways(orientation):
         pixels = pixels.swapaxes(0, 1)
     return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 

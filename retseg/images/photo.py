@@ -10,6 +10,7 @@ from retseg.images.field import Box, Field, find_field
 from retseg.images.lettering import find_lettering
 from retseg.images.pairs import holds_two
 from retseg.images.reading import PhotoSource, read_reduced
+from retseg.images.two_colour import lacks_blue, with_blue
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,24 @@ class Photo:
         private = bool(picture.info.get("burned_in"))  # To find one line is not to find them all.
         field = replace(field, hidden=hidden, private=private, shared=fundus and holds_two(picture, field))
         field = field.scaled(reduction, size)
+        if fundus and lacks_blue(picture):
+            picture = with_blue(picture)
         return cls(_blackened(picture, hidden), reduction, field)
 
     @cached_property
     def pixels(self) -> np.ndarray:
         """The picture as (h, w, 3) bytes, not to be written to."""
         return np.asarray(self.picture)
+
+    @property
+    def stated_side(self) -> str | None:
+        """The eye that its file names: "left" or "right"."""
+        return self.picture.info.get("side")
+
+    @property
+    def two_colour(self) -> bool:
+        """Whether its blue was made from its green."""
+        return "two_colour" in self.picture.info
 
     def hiding(self, boxes: tuple[Box, ...]) -> "Photo":
         """Without these parts too, which are given at the photo's own size."""

@@ -31,6 +31,7 @@ def read_reduced(source: PhotoSource, needed_px: int | None) -> tuple[Image.Imag
 
     A JPEG or a huge photo is reduced, as far as its longer side stays `needed_px`.
     `info["burned_in"]` is true in a picture whose file says that it has text among its pixels.
+    `info["side"]` is the eye that its file names.
     """
     decoded = _decoded(source, needed_px)
     pixels = decoded.pixels if isinstance(decoded.pixels, Image.Image) else _with_channels(decoded.pixels)
@@ -48,6 +49,8 @@ def read_reduced(source: PhotoSource, needed_px: int | None) -> tuple[Image.Imag
         photo = photo.resize(size, Image.Resampling.BICUBIC)
     if decoded.burned_in:
         photo.info["burned_in"] = True
+    if decoded.side:
+        photo.info["side"] = decoded.side
     return photo, reduction, (width, height)
 
 
@@ -55,7 +58,8 @@ def _decoded(source: PhotoSource, needed_px: int | None) -> Decoded:
     if isinstance(source, str | os.PathLike):
         source = Path(source)
     if isinstance(source, Image.Image):
-        return Decoded(upright(source), source.info.get("icc_profile"), burned_in="burned_in" in source.info)
+        info = source.info
+        return Decoded(upright(source), info.get("icc_profile"), burned_in="burned_in" in info, side=info.get("side"))
     return decode_photo(source, needed_px) if isinstance(source, Traversable) else Decoded(np.asarray(source))
 
 

@@ -14,7 +14,7 @@ _OME_MICRONS = _MICRONS | {"cm": 1e4, "m": 1e6}  # In ImageJ, these are the prin
 
 
 class Scale(NamedTuple):
-    um: tuple[float, float] | None = None  # a pixel's width and height, turned as a viewer turns the image
+    um: tuple[float, float] | None = None  # a pixel's width and height as it is stored, before the image is turned
     source: str = ""  # the kind of metadata that says so
     stretch: tuple[float, float] = (1, 1)  # by which reading widens and heightens the image, to make its pixels square
 
@@ -42,7 +42,7 @@ def _of_tiff(file: IO[bytes], name: str) -> Scale:
             units = imagej.get("unit", ""), imagej.get("yunit", imagej.get("unit", ""))
             pairs = zip(page.resolution, units, strict=True)
             sides = [_MICRONS.get(str(unit).lower(), 0) / (count or math.inf) for count, unit in pairs]
-        width, height = sides[::-1] if page.tags.valueof("Orientation", 1) >= 5 else sides
+    width, height = sides
     return Scale((width, height), "ome" if ome else "imagej") if all(0 < side < math.inf for side in sides) else Scale()
 
 

@@ -93,7 +93,8 @@ MEASURES = {
     ], "Lesions": [
         Measure("exudate_fovea_distance", Landmarks.nearest_exudate, _FRAME, LENGTH, needs=[EXUDATES],
                 why="no hard exudate was found", meaning="The distance from the fovea to the nearest hard exudate"),
-        Measure("{name}_count", Part.count, _LESIONS, headline=_LESIONS, meaning="The number of separate {words}"),
+        Measure("{name}_count", Part.count, _LESIONS, headline=_LESIONS,
+                meaning="The number of {words}. Of the four known lesions, fragments count once and specks not at all"),
         Measure("{name}_area", Part.area, _LESIONS, AREA, meaning="The area of all {words}"),
         Measure("{name}_share", Part.share, _LESIONS, headline=_LESIONS,
                 meaning="The share of the visible retina that {words} cover"),

@@ -7,6 +7,8 @@ import numpy as np
 
 from retseg.measures.centrelines import Spacing
 
+_NEAR_THE_EDGE = 0.03  # of the diameter. A mask may stop just short of a dim rim.
+
 
 @dataclass(frozen=True)
 class Disc:
@@ -35,6 +37,16 @@ class Disc:
 
 
 NO_DISC = Disc(np.full(2, np.nan), np.nan, np.nan, np.nan, np.zeros((0, 2)))
+
+
+def share_at_the_edge(disc: Disc, field: np.ndarray, spacing: Spacing) -> float:
+    """How much of its outline runs along the edge of the (H, W) `field`, or of the image."""
+    turns = np.linspace(0, 2 * np.pi, 180, endpoint=False)
+    headings = np.stack([np.cos(turns), np.sin(turns)], axis=1)
+    reach = disc.reach(disc.centre, headings) + max(spacing) + _NEAR_THE_EDGE * 2 * disc.radius
+    beyond = np.floor((disc.centre + reach[:, None] * headings) / spacing).astype(int)
+    x, y = beyond[((beyond >= 0) & (beyond < field.shape[::-1])).all(axis=1)].T
+    return float(1 - np.count_nonzero(field[y, x]) / len(turns))
 
 
 def disc_shape(mask: np.ndarray, *, spacing: Spacing = (1, 1), first_row: int = 0) -> Disc:

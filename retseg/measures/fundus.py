@@ -7,11 +7,12 @@ from math import prod
 import cv2
 import numpy as np
 
-from retseg.anatomy import ARTERIES, CUP, DISC, TREES, VEINS, VESSELS, Correction
+from retseg.anatomy import ARTERIES, CUP, DISC, TREES, VEINS, VESSELS, Correction, structure
 from retseg.images.frame import shrink_mask
 from retseg.measures.centrelines import Centrelines, Spacing, lines_in
+from retseg.measures.counting import lesion_centres
 from retseg.measures.declared import Masks
-from retseg.measures.disc import NO_DISC, Disc, disc_shape
+from retseg.measures.disc import NO_DISC, Disc, disc_shape, share_at_the_edge
 from retseg.measures.equivalents import trunks_in_zone_b
 from retseg.measures.grid import Grid, halved_to
 from retseg.measures.profiles import SOFTEST, Green, profiles_across
@@ -19,6 +20,7 @@ from retseg.measures.spots import Spots, spots_of
 from retseg.measures.zone_b import reviewed
 
 _FINEST_PX = 1600  # across the field. Vessels need no more, and the networks see less.
+_MOST_AT_THE_EDGE = 0.18  # of the disc's outline. By then about 2% of its diameter is lost.
 
 
 class Fundus:
@@ -49,7 +51,8 @@ class Fundus:
         self.covers: dict[str, np.ndarray] = {}  # on the grid
         # Kinds that are in doubt are traced too, so that a reviewer can mend them.
         paired = {ARTERIES, VEINS} <= set(masks) and DISC in trusted and not self.obstacles.get(DISC)
-        for name in set(TREES) & {*trusted, *(ARTERIES, VEINS) * paired}:
+        traced = [*trusted, ARTERIES, VEINS] if paired else trusted
+        for name in set(TREES) & set(traced):
             self.lines[name], self.covers[name] = self._trace(masks[name])
         self.unmarked = [name for name, cover in self.covers.items() if not cover.any()]
         self.main = {name: lines.main() for name, lines in self.lines.items()}
@@ -64,7 +67,11 @@ class Fundus:
 
     def spots(self, name: str) -> Spots:
         if name not in self._spots:
-            self._spots[name] = spots_of(self._masks[name], self.field, self.spacing)
+            mask = self._masks[name]
+            widest_gap = structure(name).widest_gap * self.diameter
+            least_size = structure(name).least_size * self.diameter
+            centres = lesion_centres(self._levels(mask), self._cell, widest_gap, least_size)
+            self._spots[name] = spots_of(mask, self.field, self.spacing, centres)
         return self._spots[name]
 
     @cached_property
@@ -73,8 +80,12 @@ class Fundus:
         rows, disc = self._disc_rows
         return disc_shape(np.logical_and(self._masks[CUP][rows], disc), spacing=self.spacing, first_row=rows.start)
 
+    def _levels(self, mask: np.ndarray) -> np.ndarray:
+        """Bytes: how much of each `_cell` it covers within the field."""
+        return np.minimum(shrink_mask(np.asarray(mask, bool), self._lit.shape[::-1]), self._lit)
+
     def _trace(self, mask: np.ndarray) -> tuple[Centrelines, np.ndarray]:
-        levels = np.minimum(shrink_mask(np.asarray(mask, bool), self._lit.shape[::-1]), self._lit)
+        levels = self._levels(mask)
         return lines_in(levels, self._cell, self.diameter), self.grid.cover(levels)
 
     def _read_widths(self, green: Green) -> None:
@@ -82,18 +93,17 @@ class Fundus:
         found = {name: profiles_across(self.lines[name], green, self.spacing, self.diameter) for name in clearest_first}
         blur, scale = next(((one.blur(), one.scale) for one in found.values() if len(one.drawn)), (np.nan, np.nan))
         self.sized = {name: profiles.widths(blur) for name, profiles in found.items()}
-        self.too_soft = "the photo is too coarse or soft for widths" * bool(blur > SOFTEST * scale)
+        if blur > SOFTEST * scale:
+            self.too_soft = "the photo is too coarse or soft for widths"
 
     def _find_disc(self, mask: np.ndarray) -> None:
         marked = np.flatnonzero(mask.any(axis=1))
         rows = slice(marked[0], marked[-1] + 1) if len(marked) else slice(0, 1)
         self._disc_rows = rows, np.logical_and(mask[rows], self.field[rows])
         self.disc = disc_shape(self._disc_rows[1], spacing=self.spacing, first_row=rows.start)
-        inside = np.pad(np.minimum(self.grid.cover(np.asarray(mask, bool)), self.grid.visible) > 0.5, 2).view(np.uint8)
-        around = cv2.dilate(inside, np.ones((3, 3))) > inside
         if not self.disc.area > 0:
             self.obstacles[DISC] = "no optic disc was found"
-        elif around.any() and (np.pad(self.grid.visible, 2)[around] < 0.5).mean() > 0.3:
+        elif share_at_the_edge(self.disc, self.field, self.spacing) > _MOST_AT_THE_EDGE:
             self.obstacles[DISC] = "the disc is cut by the edge of the field"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from retseg.anatomy import DISC, EXUDATES, FRAME, LANDMARKS
+from retseg.anatomy import DISC, EXUDATES, FRAME, LANDMARKS, SIDE
 from retseg.measures.declared import Unmeasurable, refuse
 from retseg.measures.fundus import Fundus
 from retseg.measures.regions import SUBFIELDS, ZONES, Ring, Zone, circle
@@ -38,6 +38,7 @@ class Landmarks:
     _rings: dict[Zone, Ring] = field(default_factory=dict)
 
     def eye(self) -> str:
+        refuse(self.fundus.obstacles.get(SIDE, ""))
         if self.overview.eye is None:
             raise Unmeasurable("the side cannot be told")
         return self.overview.eye
@@ -97,10 +98,11 @@ class Landmarks:
         return {name: [line / self.fundus.spacing for line in some] for name, some in lines.items()}
 
     def _in_the_photo(self, nasal: int, down: int) -> tuple[int, int]:
-        refuse(self.fundus.obstacles.get(FRAME, ""))
+        refuse(self.fundus.obstacles.get(FRAME, ""), self.fundus.obstacles.get(SIDE, ""))
         if self.overview.disc is not None and self.overview.fovea is not None:
             across, upright = np.abs(self.overview.disc - self.overview.fovea) * self.fundus.spacing
-            refuse("the photo seems to be turned" * (math.atan2(upright, across) > _STEEPEST))
+            if math.atan2(upright, across) > _STEEPEST:
+                raise Unmeasurable("the photo seems to be turned")
         return nasal and nasal * (1 if self.eye() == "right" else -1), down
 
     def _trusted(self, point: np.ndarray | None, lack: str) -> np.ndarray:

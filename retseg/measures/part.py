@@ -8,7 +8,7 @@ import numpy as np
 
 from retseg.anatomy import ARTERIES, DISC, VEINS, structure
 from retseg.measures.centrelines import Centrelines
-from retseg.measures.declared import refuse
+from retseg.measures.declared import Unmeasurable, refuse
 from retseg.measures.disc import Disc
 from retseg.measures.equivalents import MOST_VESSELS, central_equivalent
 from retseg.measures.fundus import Fundus
@@ -67,7 +67,8 @@ class Part:
         self._need_zone(LEAST_VISIBLE)
         refuse(self.fundus.too_soft)
         widths = [one.width for one in self.fundus.zone_b if one.kind == structure(name).singular and not one.left_out]
-        refuse(f"{self.zone.name} shows fewer than {fewest} {name}" * (len(widths) < fewest))
+        if len(widths) < fewest:
+            raise Unmeasurable(f"{self.zone.name} shows fewer than {fewest} {name}")
         return widths[:MOST_VESSELS]
 
     def equivalent(self) -> float:
@@ -115,4 +116,5 @@ class Part:
 
     def _need_vessels(self) -> None:
         self._need_zone(self.zone.least_visible)
-        refuse(f"no {self.name} are marked" * (self.name in self.fundus.unmarked))
+        if self.name in self.fundus.unmarked:
+            raise Unmeasurable(f"no {self.name} are marked")

@@ -51,7 +51,7 @@ class Measured:
                 if isinstance(value := measured(measure.function, subject, zone), str):
                     self.values[name] = value
                     continue
-                refuse(self.lack_of(unit), obstacles.get(DISC, "") * (unit in (DD, DA)))
+                refuse(self.lack_of(unit), obstacles.get(DISC, "") if unit in (DD, DA) else "")
                 if not math.isfinite(value):
                     refuse(measure.why.format(name=subject, zone=zone, part=part_of(subject, zone)))
                 self.values[name] = value / self.sizes[unit] if unit in self.sizes else value
@@ -61,7 +61,9 @@ class Measured:
     def lack_of(self, unit: Unit) -> str:
         if unit.metric and not self.calibrated:
             return "the pixel size is not known"
-        return "the pixels are not square" * (unit == PX and not math.isclose(*self.spacing, rel_tol=1e-3))
+        if unit == PX and not math.isclose(*self.spacing, rel_tol=1e-3):
+            return "the pixels are not square"
+        return ""
 
     def withhold(self, classes: Collection[str], reason: str, *, sparing: Collection[str] = ()) -> None:
         """Empty all that has been measured of these classes, `sparing` some groups of columns."""

@@ -96,7 +96,7 @@ def vessel_rows(vessels: Sequence[Vessel], values: Mapping[str, Any]) -> Iterato
             **{"kind": one.kind, "rank": one.rank, "x_px": one.place[0], "y_px": one.place[1]},
             **{f"width{suffix}": width for suffix, width in one.widths.items()},
             **{"in_equivalent": int(one.in_equivalent), "in_avr": int(one.in_avr)},
-            "review": "left out" if one.left_out else "kind" * one.corrected,
+            "review": "left out" if one.left_out else "kind" if one.corrected else "",
         }
 
 

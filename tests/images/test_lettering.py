@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -88,6 +89,28 @@ def test_reflexes_in_a_row_are_no_lettering(photo, count):
     for spot in range(count):
         ImageDraw.Draw(glaring).circle((180 + 24 * spot, 150), 6, "white")
     assert not find_lettering(glaring)
+
+
+def with_crowded_disc(photo, count):
+    """A dark eye, whose vessels stand out only where they cross its bright disc side by side."""
+    disc = cv2.GaussianBlur(cv2.ellipse(np.zeros((400, 400)), (68, 182), (32, 18), 0, 0, 360, 1, -1), (0, 0), 1.5)
+    vessels = np.zeros((400, 400))
+    for x in np.linspace(42, 94, count).round().astype(int).tolist():
+        cv2.line(vessels, (x, 130), (x, 234), 1, 2)
+    pixels = np.asarray(photo) / 4
+    pixels += disc[..., None] * ((255, 235, 170) - pixels)
+    pixels *= 1 - cv2.GaussianBlur(vessels, (0, 0), 0.7)[..., None] * (0.15, 0.45, 0.45)
+    return Image.fromarray(pixels.astype(np.uint8))
+
+
+@pytest.mark.parametrize("count", [5, 6, 7])
+def test_vessels_that_cross_the_disc_are_no_lettering_even_in_a_photo_with_a_name(photo, count):
+    crowded = with_crowded_disc(photo, count)
+    assert not find_lettering(crowded)
+    picture, inked = lettered(crowded, (130, 320), "white")
+    visible = shown(picture)
+    assert not visible[inked].any()
+    assert visible[160:204, 36:100].all()
 
 
 def test_no_output_traces_a_name_and_the_row_says_what_is_hidden(cli, photo, tmp_path):

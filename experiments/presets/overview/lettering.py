@@ -41,7 +41,7 @@ def fit(data: Path) -> None:
     for _, plain, stamped, ink in pairs(data, "train", FONTS):
         wrong += [line.signs for line in lettering.candidates(plain)]
         lines = lettering.candidates(stamped)
-        on_it = [signs for (x, y, end, foot), signs in lines if ink[y:foot, x:end].sum() > 0.15 * ink.sum()]
+        on_it = [signs for (x, y, end, foot), signs, _ in lines if ink[y:foot, x:end].sum() > 0.15 * ink.sum()]
         right += [np.array(on_it)] if on_it and ink.sum() >= _LEAST_INK_PX else []
     others, names, starts = np.array(wrong), np.vstack(right), np.cumsum([0, *map(len, right[:-1])])
 

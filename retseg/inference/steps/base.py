@@ -38,7 +38,7 @@ class Step(Settings):
 
     def misfit(self, card: "Card") -> str:
         """Why this step cannot follow that network, if so."""
-        return "cannot have exclusive classes" * (card.task == "exclusive")
+        return "cannot have exclusive classes" if card.task == "exclusive" else ""
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         raise NotImplementedError

@@ -43,8 +43,9 @@ class CloseUp(Step):
     side_px: Side
 
     def misfit(self, card: "Card") -> str:
-        unfit = card.task == "exclusive" or bool(card.scaling.resize)
-        return "needs overlapping classes, such as disc = [1, 2] and cup = 2, and no resize" * unfit
+        if card.task == "exclusive" or card.scaling.resize:
+            return "needs overlapping classes, such as disc = [1, 2] and cup = 2, and no resize"
+        return ""
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         look = max(self._looks(draft, model), key=lambda look: look.blob.confidence, default=None)

@@ -22,8 +22,9 @@ class FollowVessels(Step):
     needs = {VESSELS: "vessels"}
 
     def misfit(self, card: "Card") -> str:
-        unfit = (card.task, set(card.classes)) != ("overlapping", {ARTERIES, VEINS})
-        return "needs the overlapping classes arteries and veins" * unfit
+        if card.task != "overlapping" or set(card.classes) != {ARTERIES, VEINS}:
+            return "needs the overlapping classes arteries and veins"
+        return ""
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         from retseg.inference.steps.vessel_votes import share_out  # slow to import

@@ -30,7 +30,9 @@ class HideLettering(Step):
         return (LETTERING,)
 
     def misfit(self, card: "Card") -> str:
-        return super().misfit(card) or f"needs the class {LETTERING}" * (LETTERING not in card.classes)
+        if misfit := super().misfit(card):
+            return misfit
+        return "" if LETTERING in card.classes else f"needs the class {LETTERING}"
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         plane, boxes = draft.planes[LETTERING], []
