@@ -3,15 +3,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from patches import finished
 from support import ROOT, TINY
 
 import retseg
 from experiments import tables
 from retseg.models.architectures import ARCHITECTURES
 from retseg.training.building import default_options, loss_for, network
+from retseg.training.cutting import PatchCutter
 from retseg.training.experiment import read_experiment
 from retseg.training.optimisers import optimiser_for
-from retseg.training.pipeline import PatchSampler
 
 FILES = sorted(path for path in ROOT.glob("experiments/**/*.toml") if path.parent.name != "classes")
 
@@ -38,7 +39,7 @@ def test_a_step_of_each_experiment_at_a_reduced_size(path, dataset):
     model.compile(optimiser_for(experiment, 0), loss_for(experiment.loss, "binary"), run_eagerly=True)
     before = model.trainable_weights[-1].numpy()
     card = retseg.card_for(dataset, scaling=experiment.scaling.but(field_px=(64, 256)))
-    assert np.isfinite(model.train_on_batch(*PatchSampler(dataset, experiment, card).batch(0)))
+    assert np.isfinite(model.train_on_batch(*finished(PatchCutter(dataset, experiment, card))))
     assert not np.array_equal(before, model.trainable_weights[-1])
 
 
@@ -52,7 +53,7 @@ def test_a_table_is_written_anew_beside_the_others_in_its_file(tmp_path, monkeyp
 
 
 def test_the_window_is_the_patch_unless_its_size_is_given():
-    assert read_experiment("msfa", {"window": {"overlap": 0.5}}).window.size == (128, 128)
+    assert read_experiment("fpn", {"window": {"overlap": 0.5}}).window.size == (128, 128)
 
 
 @pytest.mark.parametrize("name", ["msfa", "dual-attention", "fpn"])
@@ -64,7 +65,7 @@ def test_a_papers_recipe_builds_the_network_as_published(name):
 @pytest.mark.parametrize("name", ["msfa", "fpn", "plain-fpn", "unet", "pspnet", "deeplabv3"])
 def test_a_default_run_thaws_its_encoder(name):
     experiment = read_experiment(name)
-    assert round(experiment.frozen * len(experiment.epoch_ends)) < len(experiment.epoch_ends)
+    assert experiment.thaw_step < experiment.steps
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -45,9 +45,11 @@ def confine(cores: list[int]) -> None:
             os.sched_setaffinity(int(thread.name), cores)
 
 
-def timed(sampler: Any, batches: int) -> tuple[float, float]:
+def timed(cutter: Any, batches: int) -> tuple[float, float]:
     """Seconds per batch, of CPU time and on the clock. Nothing is cut before the clock starts, or after it stops."""
-    stream = sampler.stream(0, batches)
+    from retseg.training.pipeline import cut_batches
+
+    stream = cut_batches(cutter, 0, batches)
     cpu, clock = time.process_time(), time.perf_counter()
     for _ in stream:
         pass
@@ -60,8 +62,8 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     start_tensorflow("the benchmark")
     from retseg.training.cards import card_for
+    from retseg.training.cutting import PatchCutter
     from retseg.training.experiment import read_experiment
-    from retseg.training.pipeline import PatchSampler
 
     cores = sorted(os.sched_getaffinity(0))[:2]
     for recipe in RECIPES:
@@ -69,13 +71,13 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             data = stand_in(Path(experiment.data[0].path).name, Path(scratch))
             card = card_for(data, scaling=experiment.scaling.but(fundus=data.scheme.fundus))
-            sampler = PatchSampler(data, experiment, card)
+            cutter = PatchCutter(data, experiment, card)
         batch, (height, width) = experiment.patches.batch, experiment.patches.size
-        batches, times = 2 * sampler.round * round(_PIXELS / (2 * sampler.round * batch * height * width)), []
-        timed(sampler, 2)
+        batches, times = 2 * cutter.round * round(_PIXELS / (2 * cutter.round * batch * height * width)), []
+        timed(cutter, 2)
         for count in [1, 2][: len(cores)] * rounds:
             confine(cores[:count])
-            times.append(timed(sampler, batches))
+            times.append(timed(cutter, batches))
         one, two = times[:: len(cores)], times[1::2] if len(cores) > 1 else []
         milliseconds = 1000 * statistics.median(cpu for cpu, _ in one) / batch
         line = f"{recipe.parent.name}: {milliseconds:.3g} ms of CPU time per patch"

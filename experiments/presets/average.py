@@ -12,7 +12,7 @@ from retseg._support.extras import start_tensorflow
 
 def main(run: str, parent: str, share: str, out: str) -> None:
     start_tensorflow("averaging weights")
-    from retseg.export.tflite import export_tflite
+    from retseg.export.public import export_tflite
     from retseg.training.folder import RunFolder
     from retseg.training.saved import open_keras
 

@@ -32,7 +32,7 @@ Data = Sequence[Source]
 
 def convert(run: Path, preset: str, thresholds: list[float], least_peak: float, data: Data) -> None:
     start_tensorflow("shipping a preset")
-    from retseg.export.tflite import export_tflite
+    from retseg.export.public import export_tflite
     from retseg.models.common import HEAD
     from retseg.training.saved import open_keras
 
@@ -46,7 +46,7 @@ def convert(run: Path, preset: str, thresholds: list[float], least_peak: float, 
     if least_peak:
         others = [step for step in card.steps if not isinstance(step, DropFaintParts)]
         card = card.but(steps=[*others, DropFaintParts(least_peak=least_peak, per="class")])
-    export_tflite(model, card, preset_folder(preset) / TFLITE_FILE, precision="int8", photos=photos)
+    export_tflite(model, card, preset_folder(preset) / TFLITE_FILE, precision="int8", photos=photos, bare=True)
     model.save_weights(preset_folder(preset) / WEIGHTS_FILE)
 
 

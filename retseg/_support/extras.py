@@ -9,12 +9,30 @@ import sys
 from retseg._support.errors import RetsegError
 from retseg._support.quiet import native_logs_muted
 
-_TRAIN_EXTRA = ("tensorflow", "keras", "matplotlib", "safetensors", "huggingface_hub", "tomli_w")
+_BESIDE_THE_BACK_END = ("keras", "matplotlib", "safetensors", "huggingface_hub", "tomli_w")
 
 
-def require_train_extra(purpose: str) -> None:
-    if missing := [name for name in _TRAIN_EXTRA if not importlib.util.find_spec(name)]:
-        raise RetsegError(f"{purpose} needs the 'train' extra ({missing[0]} is missing): pip install '.[train]'")
+def require_train_extra(purpose: str, back_end: str = "tensorflow") -> None:
+    if missing := [name for name in (back_end, *_BESIDE_THE_BACK_END) if not importlib.util.find_spec(name)]:
+        extra = "jax" if back_end == "jax" else "train"
+        raise RetsegError(f"{purpose} needs the '{extra}' extra ({missing[0]} is missing): pip install '.[{extra}]'")
+
+
+def training_back_end() -> str:
+    """TensorFlow, unless Keras is set to JAX or only JAX is installed."""
+    if keras := sys.modules.get("keras"):
+        return "jax" if keras.backend.backend() == "jax" else "tensorflow"
+    only_jax = all(map(importlib.util.find_spec, ("jax", "keras"))) and not importlib.util.find_spec("tensorflow")
+    return "jax" if only_jax or os.environ.get("KERAS_BACKEND") == "jax" else "tensorflow"
+
+
+def start_keras(purpose: str, *, batches: bool = False) -> None:
+    """On the back end that trains."""
+    if training_back_end() == "jax":
+        require_train_extra(purpose, "jax")
+        os.environ["KERAS_BACKEND"] = "jax"
+    else:
+        start_tensorflow(purpose, batches=batches)
 
 
 def start_tensorflow(purpose: str, *, batches: bool = False) -> None:

@@ -1,6 +1,5 @@
 """The `retseg` command. Exit status: 0 all done, 1 some inputs failed, 2 wrong usage or input."""
 
-import os
 import sys
 from typing import Annotated
 
@@ -39,7 +38,6 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    os.environ["KERAS_BACKEND"] = "tensorflow"  # Training and export need it, whichever the user prefers.
     mute_readers()
     try:
         app(arguments, prog_name="retseg")

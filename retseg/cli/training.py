@@ -1,5 +1,6 @@
 """`retseg train` and `retseg models`."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from retseg._support.errors import RetsegError
-from retseg._support.extras import require_train_extra, start_tensorflow
+from retseg._support.extras import require_train_extra, start_keras, training_back_end
 from retseg._support.progress import say
 from retseg.cli.paths import local
 from retseg.models.architectures import ARCHITECTURES, CUSTOM
@@ -44,7 +45,8 @@ def train(
     from retseg.training.experiment import read_experiment
     from retseg.training.sources import read_sources
 
-    require_train_extra("retseg train")
+    os.environ["KERAS_BACKEND"] = back_end = training_back_end()
+    require_train_extra("retseg train", back_end)
     steps = _TRIAL_STEPS if generated and steps is None else steps
     given: dict[str, Any] = {"start_from": start_from, "steps": steps, "folds": folds}
     given |= {"seed": seed, "seeds": seeds}
@@ -64,7 +66,7 @@ def train(
             write_generated(paths[0], count=10)
         datasets = read_sources(experiment.data, experiment.card.outputs, experiment.start_from)
         experiment = experiment.but(data=()) if generated else experiment  # Their folder will be gone.
-        start_tensorflow("retseg train", batches=experiment.patches.batch > 1)
+        start_keras("retseg train", batches=experiment.patches.batch > 1)
         from retseg.cli.tables import print_scores
         from retseg.training.building import use_channels_last
         from retseg.training.protocols import carry_out
@@ -78,6 +80,8 @@ def train(
             raise
     if experiment.seeds:
         say(f"Hold it against another design with: retseg compare {out} OTHER")
+    elif back_end == "jax" and not experiment.folds:
+        say(f"To use it, write its TFLite file where TensorFlow is: retseg export {out} --out {out / 'model.tflite'}")
     elif not experiment.folds:
         say(f"Use it with: retseg segment PHOTOS --out DIR --model {out}")
     if generated:

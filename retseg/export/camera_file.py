@@ -14,53 +14,68 @@ from retseg.export.delegates import off_the_gpu
 from retseg.export.fidelity import Fidelity, steadiness
 from retseg.export.flatbuffer import Graph, joined, unpacked
 from retseg.export.metadata import standard_metadata
+from retseg.export.serving import keras_predict
 from retseg.export.tflite import Exported, window_graph
 from retseg.export.whole_frame import WholeFrame, crops_as_it_runs
 from retseg.images.reading import PhotoSource
 from retseg.inference.card import INTEGER, Card
 from retseg.inference.findings import Findings
-from retseg.inference.loading import segmenter_of
+from retseg.inference.loading import segmenter_of, with_steps
 from retseg.inference.outputs import Mask
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.tflite import FRAME, WINDOW, write_tflite
+from retseg.training.saved import open_keras
 
 _CHECKED_PHOTOS, _CALIBRATION_PHOTOS = 4, 8
 
+Models = Sequence[tuple[keras.Model, Card]]
 
-def export_for_camera(
-    models: Sequence[tuple[keras.Model, Card]],
-    camera: Camera,
-    path: Path,
-    desktop: Segmenter,
-    photos: Sequence[PhotoSource] = (),
-) -> tuple[Exported, Fidelity]:
-    """The first of the `models`, at its card's precision, with those that supply its steps.
 
-    A file whose findings in the `photos` are far from the `desktop`'s is not written.
-    """
-    model, card = models[0]
-    if card.precision == "full-integer" and crops_as_it_runs(card):
-        raise RetsegError("this model works out in float where to look; use --int8, or --bare for its network alone")
-    window, exported = window_graph(model, card, photos)
-    checked = spread(photos, _CHECKED_PHOTOS)
-    if not photos:
-        photos = [camera.stand_in(photo) for photo in stand_ins()]
-        checked = photos[-1:]
-    graph = joined({FRAME: frame_graph(models, camera, photos), WINDOW: unpacked(window)}, _metadata(card))
-    device = segmenter_of(graph, card).as_device()
+class FileForCamera:
+    """The model at its card's precision, and how near it comes to the `desktop` in the `photos`."""
 
-    def both(photo: PhotoSource) -> tuple[Findings, Findings]:
+    def __init__(
+        self,
+        model: keras.Model,
+        card: Card,
+        camera: Camera,
+        photos: Sequence[PhotoSource] = (),
+        desktop: Segmenter | None = None,
+    ) -> None:
+        if card.precision == "full-integer" and crops_as_it_runs(card):
+            raise RetsegError(
+                "this model works out in float where to look; use --int8, or --bare for its network alone"
+            )
+        self.card = card
+        self._desktop = desktop or with_steps(keras_predict(model, card.task), card)
+        window, self._exported = window_graph(model, card, photos)
+        self._checked = spread(photos, _CHECKED_PHOTOS)
+        if not photos:
+            photos = [camera.stand_in(photo) for photo in stand_ins()]
+            self._checked = photos[-1:]
+        frame = frame_graph(with_suppliers(model, card), camera, photos)
+        self._graph = joined({FRAME: frame, WINDOW: unpacked(window)}, _metadata(card))
+        device = segmenter_of(self._graph, card).as_device()
+        self.fidelity = Fidelity.of(self._by_both(device, photo) for photo in self._checked)
+
+    def require_near(self) -> None:
+        self.fidelity.require_near(lambda: steadiness(self._desktop, self._checked))
+
+    def write(self, path: Path) -> Exported:
+        write_tflite(path, self._graph, self.card)
+        return replace(self._exported, off_the_gpu=off_the_gpu(self._graph))
+
+    def _by_both(self, device: Segmenter, photo: PhotoSource) -> tuple[Findings, Findings]:
         with prefixed(f"{photo}:" if isinstance(photo, str | Path) else "the sample photo:"):
-            return device(photo), desktop(photo)
-
-    fidelity = Fidelity.of(map(both, checked))
-    fidelity.require_near(lambda: steadiness(desktop, checked))
-    # The hashes guard the scoring of masks. Without masks they would only be a tenth of the file.
-    write_tflite(path, graph, card if desktop.names else card.but(trained_on=(), validated_on=()))
-    return replace(exported, off_the_gpu=off_the_gpu(graph)), fidelity
+            return device(photo), self._desktop(photo)
 
 
-def frame_graph(models: Sequence[tuple[keras.Model, Card]], camera: Camera, photos: Sequence[PhotoSource]) -> Graph:
+def with_suppliers(model: keras.Model, card: Card) -> Models:
+    """The model, and then the presets that its steps need."""
+    return [(model, card), *(open_keras(one) for step in card.steps for one in step.needs.values())]
+
+
+def frame_graph(models: Models, camera: Camera, photos: Sequence[PhotoSource]) -> Graph:
     precision = models[0][1].precision
     function = WholeFrame.of([(prepared(model, precision), card) for model, card in models], camera)
     calibration = [camera.frame(photo) for photo in spread(photos, _CALIBRATION_PHOTOS) if precision in INTEGER]

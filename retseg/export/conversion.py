@@ -12,6 +12,7 @@ from tensorflow.lite.python.convert import ConverterError, mlir_quantize
 from retseg._support.errors import RetsegError
 from retseg._support.quiet import native_logs_muted
 from retseg.export.flatbuffer import Graph, add_byte_input, operator_name, packed, unpacked
+from retseg.export.ranges import widen_dead_ranges
 from retseg.export.serving import SCOPE, Tensor, in_float32
 from retseg.inference.card import INTEGER, Precision
 from retseg.layers.contrast import IntegerContrast, LocalContrast
@@ -61,6 +62,7 @@ def convert(
             lacking = ", ".join(sorted({one.operator.name for one in error.errors})) or "a part of the model"
             raise RetsegError(f"TFLite has no built-in operator for {lacking}") from None
         if precision in INTEGER:
+            widen_dead_ranges(graph)
             graph = _quantised(graph) if precision == "int8" else _wholly_quantised(graph)
     add_byte_input(graph)
     for index, name in zip(graph.subgraphs[0].outputs, names, strict=True):

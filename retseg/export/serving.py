@@ -41,8 +41,8 @@ def serving(model: keras.Model, task: Task) -> Network:
 
 def final_activation(model: keras.Model, size: tuple[int, int]) -> Activation | None:
     """What the model ends in, on images of this height and width; None if it gives logits."""
-    with tf.__internal__.FuncGraph("ending").as_default():
-        return _activation_of(model(tf.compat.v1.placeholder(tf.float32, (None, *size, 3)), training=False))
+    traced = tf.function(lambda photo: model(photo, training=False), autograph=False)
+    return _activation_of(traced.get_concrete_function(tf.TensorSpec((None, *size, 3))).outputs[0])
 
 
 def _activation_of(output: Tensor) -> Activation | None:

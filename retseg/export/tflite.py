@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 import keras
 import numpy as np
 
-from retseg._support.errors import RetsegError, unknown
+from retseg._support.errors import RetsegError
 from retseg.export.agreement import Agreement, compare, median_milliseconds, sample_tiles
 from retseg.export.conversion import convert, prepared
 from retseg.export.delegates import off_the_gpu
@@ -27,20 +26,10 @@ class Exported:
     off_the_gpu: list[str]  # operators
 
 
-def export_tflite(
-    model: keras.Model,
-    card: Card,
-    path: str | Path,
-    *,
-    precision: Precision = "float32",
-    photos: Sequence[PhotoSource] = (),
-) -> Exported:
-    """Write the network at the card's window size. `photos` calibrate integers, and the result is checked on them."""
-    if precision not in get_args(Precision):
-        raise unknown("precision", precision, get_args(Precision))
-    card = card.but(precision=precision)
+def export_bare(model: keras.Model, card: Card, path: Path, photos: Sequence[PhotoSource] = ()) -> Exported:
+    """At the card's window size and precision. `photos` calibrate integers, and the result is checked on them."""
     graph, exported = window_graph(model, card, photos)
-    write_tflite(Path(path), graph, card)
+    write_tflite(path, graph, card)
     return exported
 
 

@@ -13,15 +13,16 @@ from retseg.export.camera import Camera
 from retseg.export.places import blob_of, field_box, lit_part, mean, near_peak, peak, shows_anything
 from retseg.export.resampling import Crop, Size, resized, size_of, zoomed
 from retseg.export.serving import Network, Tensor, serving
+from retseg.export.tiles import tiled
 from retseg.inference.card import Card
 from retseg.inference.outputs import Mask, Point
 from retseg.inference.steps import AnyStep, CloseUp, DropFaintParts, FollowVessels
 from retseg.inference.tflite import PROBABILITIES
-from retseg.models.architectures import ARCHITECTURES
+from retseg.models.architectures import Pooling, pooling_of
 
 _POINT_REACH = 0.12  # of the view's longer side
+_SMALL = 10**6  # weights. A larger network runs once: a second pass would double its seconds and its memory.
 _OVERVIEW_STEP = 4  # Its planes are smooth, and a preview has no time for all their pixels.
-_MULTIPLE = 64  # A model of the user's own may need sides that it can halve again and again.
 
 
 def left_outside(card: Card) -> list[AnyStep]:
@@ -43,22 +44,26 @@ class WholeFrame:
     card: Card
     camera: Camera
     suppliers: Mapping[str, "WholeFrame"]  # by the class that each finds
+    weights: int
 
     @classmethod
     def of(cls, models: Sequence[tuple[keras.Model, Card]], camera: Camera) -> "WholeFrame":
         """For the first of the `models`. The others supply the classes that its steps need."""
         (model, card), *others = models
         suppliers = {name: cls.of([other], camera) for other in others for name in other[1].classes}
-        return cls(tf.function(serving(model, card.task), autograph=False), card, camera, suppliers)
+        return cls(
+            tf.function(serving(model, card.task), autograph=False), card, camera, suppliers, model.count_params()
+        )
 
     def __call__(self, frame: Tensor) -> dict[str, Tensor]:
         if self.card.scaling.longest_px:
             return self._of_field(frame, self.card.scaling.longest_px)
         scaling = self.card.scaling
         view = resized(frame, scaling.resize or zoomed(self.camera.size, self.camera.zoom(scaling)))
-        once = not self.card.flips_up_to_px or self.card.step(CloseUp) is not None
-        multiple = 1 if self.card.architecture in ARCHITECTURES else _MULTIPLE
-        network = _padded(self.network, [side + -side % multiple for side in size_of(view)])
+        once = not self.card.flips_up_to_px or self.card.step(CloseUp) is not None or self.weights > _SMALL
+        network = self.network
+        if pooling_of(self.card.architecture) is Pooling.WHOLE:
+            network = _padded(tiled(network, self.card.window), self.card.window.size)
         planes = network(view) if once else steps.both_ways(network)(view)
         if self.card.planes == self.card.classes:  # Other planes are read by their mean.
             planes *= lit_part(view)

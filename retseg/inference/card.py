@@ -15,8 +15,9 @@ from retseg.anatomy import Task
 from retseg.images.frame import Scaling, Side
 from retseg.inference.outputs import Label, Mask, Output
 from retseg.inference.steps import AnyStep
+from retseg.models.architectures import POOL_PX, Pooling, pooling_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TERMS = "Research software, not a medical device. The terms of the training data apply to these weights."
 _Step = TypeVar("_Step")
 # float16 halves the stored weights. int8 leaves the first and last steps in float, and full-integer nothing.
@@ -71,9 +72,10 @@ class Card(Settings):
         try:
             version = (fields := json.loads(text))["format_version"]
             fields = _from_version_1(fields) if version == 1 else fields
+            fields = _from_version_2(fields) if version in (1, 2) else fields
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise RetsegError(f"{source} does not hold a model card") from None
-        if version not in (1, FORMAT_VERSION):
+        if version not in (1, 2, FORMAT_VERSION):
             raise RetsegError(f"{source} has card format {version}, and this retseg reads {FORMAT_VERSION}; upgrade it")
         fields.pop("classes", None)
         return cls.parse(fields, source)
@@ -103,6 +105,19 @@ class Card(Settings):
 
 def masks_of(classes: Iterable[str]) -> tuple[Any, ...]:
     return tuple({"kind": "mask", "name": name} for name in classes)
+
+
+def options_from_version_2(options: dict[str, Any]) -> dict[str, Any]:
+    """`eca = false` left ECA in `dual-attention`'s residual blocks."""
+    return options | {"eca": "in-blocks"} if options.get("eca") is False else options
+
+
+def _from_version_2(fields: dict[str, Any]) -> dict[str, Any]:
+    """Its networks pooled over their whole window."""
+    options = options_from_version_2(fields.get("options", {}))
+    if pooling_of(fields.get("architecture", "")) is Pooling.WINDOWS:
+        options = options | {POOL_PX: fields["window"]["size"]}
+    return fields | {"format_version": 3, "options": options}
 
 
 def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:

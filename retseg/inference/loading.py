@@ -12,17 +12,34 @@ from retseg.inference.tflite import FRAME, WINDOW, LiteRunner, read_tflite
 from retseg.inference.tiling import Predict
 from retseg.presets import PRESETS, preset_folder
 
-TFLITE_FILE = "model.tflite"
+TFLITE_FILE, CARD_FILE, CHECKPOINT_FILE = "model.tflite", "card.json", "checkpoint.npz"
 ModelName = str | os.PathLike[str]
 
 
+def path_of(model: ModelName) -> Path:
+    """A preset's name wins over a folder of that name, which `./vessels` reaches."""
+    return preset_folder(model) if isinstance(model, str) and model in PRESETS else Path(model)
+
+
+def is_trained(run: Path) -> bool:
+    """A run on JAX ends with its card and its Keras model, and has no TFLite file yet."""
+    return (run / TFLITE_FILE).is_file() or ((run / CARD_FILE).is_file() and not (run / CHECKPOINT_FILE).exists())
+
+
 def locate(model: ModelName) -> Path:
-    """The TFLite file. A preset's name wins over a folder of that name, which `./vessels` reaches."""
-    path = preset_folder(model) if isinstance(model, str) and model in PRESETS else Path(model)
+    """The TFLite file."""
+    path = path_of(model)
+    if path.is_file() and path.suffix in (".keras", ".h5"):
+        raise RetsegError(_advice_on_keras_file(path))
     if path.is_file():
         return path
     if (path / TFLITE_FILE).is_file():
         return path / TFLITE_FILE
+    if is_trained(path):
+        raise RetsegError(
+            f"the run {path} has no TFLite file yet; with TensorFlow installed, write it: "
+            f"retseg export {path} --out {path / TFLITE_FILE}"
+        )
     if (path / "fold-1").is_dir():
         raise RetsegError(f"{path} is a cross-validation, with one model per fold; name one, such as {path / 'fold-1'}")
     if seeds := sorted(path.glob("seed-*")):
@@ -32,7 +49,22 @@ def locate(model: ModelName) -> Path:
     raise RetsegError(f"{model} is not a run, a TFLite file or a preset ({', '.join(PRESETS)})")
 
 
+def _advice_on_keras_file(path: Path) -> str:
+    if is_trained(path.parent) and path.name.startswith("model."):
+        return f"{path} is a part of a run; name the run's folder, {path.parent}"
+    return (
+        f"{path} is a plain Keras file, which does not say what its classes are or at what scale it works. "
+        "Make a TFLite file of it in Python, with the data and the patch size that trained it, and name that file:\n"
+        "  import keras, retseg\n"
+        f"  model = keras.models.load_model({str(path)!r}, compile=False)  # or build it, and load its weights\n"
+        '  card = retseg.card_for(retseg.read_dataset("DATA"), size=128)\n'
+        '  retseg.export_tflite(model, card, "model.tflite")  # or with precision="int8"'
+    )
+
+
 def read_card(model: ModelName) -> Card:
+    if is_trained(path := path_of(model)) and not (path / TFLITE_FILE).exists():
+        return Card.from_json((path / CARD_FILE).read_bytes(), path / CARD_FILE)
     return read_tflite(locate(model))[1]
 
 

@@ -1,5 +1,6 @@
 """The first part of a photo's way: from its pixels, through networks and their steps, to findings."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -19,7 +20,7 @@ from retseg.inference.findings import Findings, Planes, compact
 from retseg.inference.outputs import Mask
 from retseg.inference.steps import HideLettering
 from retseg.inference.steps.base import Draft
-from retseg.inference.tiling import Predict, predict_tiled
+from retseg.inference.tiling import Predict, predict_tiled, tile_starts
 
 _FLIPS = {1: (1,), 0: (0,), -1: (0, 1)}  # the axes, by their code in OpenCV, which flips RGB faster
 
@@ -30,8 +31,7 @@ class Segmenter:
     def __init__(self, predict: Predict, card: Card, suppliers: Sequence["Segmenter"] = ()) -> None:
         """`suppliers` find the classes that the card's steps need, unless another model has."""
         self.predict, self.card, self.suppliers = predict, card, suppliers
-        used_up = [name for step in card.steps for name in step.uses_up]
-        self.names = tuple(name for name in foreground(card.classes, card.task) if name not in used_up)
+        self.names = mask_names(card)
 
     def __call__(self, source: PhotoSource) -> Findings:
         return find(source, [self])
@@ -93,6 +93,19 @@ class Segmenter:
         """As a camera runs the file: the whole frame resized to its input, in one pass."""
         whole = Scaling(fundus=False, resize=self.card.window.size)
         return Segmenter(self.predict, self.card.but(steps=(), scaling=whole, flips_up_to_px=0))
+
+
+def mask_names(card: Card) -> tuple[str, ...]:
+    used_up = [name for step in card.steps for name in step.uses_up]
+    return tuple(name for name in foreground(card.classes, card.task) if name not in used_up)
+
+
+def pixels_predicted(card: Card, size: tuple[int, ...]) -> int:
+    """How many pass through the network for a view of this height and width, in all its tiles and mirror images."""
+    window = card.window
+    rows, columns = (len(tile_starts(*pair, window.overlap)) for pair in zip(size, window.size, strict=True))
+    images = 1 + len(_FLIPS) if max(size) <= card.flips_up_to_px else 1
+    return images * rows * columns * math.prod(window.size)
 
 
 def find(source: PhotoSource, models: Sequence[Segmenter], own: Mapping[str, np.ndarray] | None = None) -> Findings:

@@ -21,7 +21,7 @@ def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror
     if np.any(padding):
         image = np.pad(image, padding, "symmetric") if mirror else np.pad(image, padding)
     rows, columns = (
-        _placed(length, side, window.overlap) for length, side in zip(image.shape, window.size, strict=False)
+        placed(length, side, window.overlap) for length, side in zip(image.shape, window.size, strict=False)
     )
     tiles = [
         (np.s_[top : top + tall, left : left + wide], down, across)
@@ -44,15 +44,16 @@ def tiles_per_call(window: Window) -> int:
     return max(2, _BATCH_PIXELS // math.prod(window.size))
 
 
-def _placed(length: int, side: int, overlap: float) -> list[tuple[int, np.ndarray]]:
+def placed(length: int, side: int, overlap: float) -> list[tuple[int, np.ndarray]]:
     """Along one axis: each tile's start, and its weights. At any pixel they add up to 1."""
-    starts, taper, total = _starts(length, side, overlap), _taper(side, overlap), np.zeros(length, np.float32)
+    starts, taper, total = tile_starts(length, side, overlap), _taper(side, overlap), np.zeros(length, np.float32)
     for start in starts:
         total[start : start + side] += taper
     return [(start, taper / total[start : start + side]) for start in starts]
 
 
-def _starts(length: int, side: int, overlap: float) -> list[int]:
+def tile_starts(length: int, side: int, overlap: float) -> list[int]:
+    length = max(length, side)
     count = 1 + math.ceil((length - side) / max(1, int(side * (1 - overlap))))
     return np.linspace(0, length - side, count).round().astype(int).tolist()
 

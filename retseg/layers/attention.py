@@ -1,4 +1,4 @@
-"""Layers that weigh channels or pixels."""
+"""Layers that weigh channels or pixels. With an `extent`, their statistics are those of a window of that size."""
 
 import math
 from typing import Any
@@ -7,18 +7,15 @@ import keras
 from keras import layers, ops
 
 from retseg.layers.base import Block, Shape, Tensor
-
-
-def _pooled(x: Tensor) -> Tensor:
-    return ops.mean(x, axis=(1, 2), keepdims=True)
+from retseg.layers.pooling import Extent, spread, window_maxima, window_means
 
 
 class SqueezeExcitation(Block):
     """x · σ(W₂ ReLU(W₁ mean(x))). A `bias` of 3 starts the gate nearly open, which suits a pretrained trunk."""
 
-    def __init__(self, reduction: int = 16, *, bias: float = 0, **kwargs: Any) -> None:
+    def __init__(self, reduction: int = 16, *, bias: float = 0, extent: Extent = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.reduction, self.bias = reduction, bias
+        self.reduction, self.bias, self.extent = reduction, bias, extent
 
     def build(self, shape: Shape) -> None:
         self.squeeze = self.part(layers.Conv2D, max(2, shape[3] // self.reduction), 1, activation="relu")
@@ -26,29 +23,37 @@ class SqueezeExcitation(Block):
         self.excite = self.part(layers.Conv2D, shape[3], 1, activation="sigmoid", bias_initializer=start)
 
     def describe(self, x: Tensor) -> Tensor:
-        return _pooled(x)
+        return window_means(x, self.extent)
 
     def call(self, x: Tensor) -> Tensor:
-        return x * self.excite(self.squeeze(self.describe(x)))
+        return x * spread(self.excite(self.squeeze(self.describe(x))), x)
 
 
 class ChannelAttention(SqueezeExcitation):
     """x · σ(W₂ ReLU(W₁ (mean(x) + max(x))))."""
 
     def describe(self, x: Tensor) -> Tensor:
-        return _pooled(x) + ops.max(x, axis=(1, 2), keepdims=True)
+        return window_means(x, self.extent) + window_maxima(x, self.extent)
 
 
 class ECA(Block):
     """Efficient channel attention: x · σ(k ∗ mean(x)), convolved along the channels."""
+
+    def __init__(self, *, extent: Extent = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.extent = extent
 
     def build(self, shape: Shape) -> None:
         size = int((math.log2(shape[3]) + 1) / 2) | 1
         self.kernel = self.add_weight(shape=(size, 1, 1), initializer="glorot_uniform", name="kernel")
 
     def call(self, x: Tensor) -> Tensor:
-        mixed = ops.conv(ops.reshape(_pooled(x), (-1, x.shape[3], 1)), self.kernel, padding="same")
-        return x * ops.sigmoid(ops.reshape(mixed, (-1, 1, 1, x.shape[3])))
+        means = window_means(x, self.extent)
+        mixed = ops.conv(ops.reshape(means, (-1, x.shape[3], 1)), self.kernel, padding="same")
+        return x * spread(ops.sigmoid(ops.reshape(mixed, (-1, *ops.shape(means)[1:]))), x)
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return shape
 
 
 class ShuffleAttention(Block):
@@ -57,9 +62,9 @@ class ShuffleAttention(Block):
     The groups share their weights. A channel shuffle then interleaves the first and second half of all channels.
     """
 
-    def __init__(self, groups: int = 8, **kwargs: Any) -> None:
+    def __init__(self, groups: int = 8, *, extent: Extent = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.groups = groups
+        self.groups, self.extent = groups, extent
 
     def build(self, shape: Shape) -> None:
         if shape[3] % (2 * self.groups):
@@ -75,14 +80,16 @@ class ShuffleAttention(Block):
 
     def call(self, x: Tensor) -> Tensor:
         # Both gates are σ(slope · (x − mean) + offset), so one pass serves all channels without splitting them.
-        mean, none = _pooled(x), ops.zeros(self.channel_weight.shape, x.dtype)
-        centred = x - mean
+        none = ops.zeros(self.channel_weight.shape, x.dtype)
+        mean = window_means(x, self.extent)
+        centred = x - spread(mean, x)
         # In float16, the root's gradient overflows on a flat channel.
         wide = ops.cast(centred, "float32")
-        gain = ops.cast(ops.rsqrt(_pooled(wide * wide) + 1e-5), x.dtype)
+        gain = ops.cast(ops.rsqrt(window_means(wide * wide, self.extent) + 1e-5), x.dtype)
         slope = self._per_channel(none, self.spatial_weight) * gain
         offset = self._per_channel(self.channel_weight, none) * mean
-        gated = x * ops.sigmoid(slope * centred + (offset + self._per_channel(self.channel_bias, self.spatial_bias)))
+        offset += self._per_channel(self.channel_bias, self.spatial_bias)
+        gated = x * ops.sigmoid(spread(slope, x) * centred + spread(offset, x))
         _, height, width, channels = ops.shape(x)
         halves = ops.reshape(gated, (-1, height * width, 2, channels // 2))  # A GPU delegate needs the batch first.
         return ops.reshape(ops.swapaxes(halves, 2, 3), ops.shape(x))

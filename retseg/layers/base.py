@@ -20,6 +20,17 @@ def require_channels_last() -> None:
         )
 
 
+def layers_within(layer: keras.Layer) -> list[keras.Layer]:
+    """The layer and all that it holds, each once. Keras lists only a model's, and only the top ones."""
+    found, unseen = {}, [layer]
+    while unseen:
+        if id(one := unseen.pop()) not in found:
+            found[id(one)] = one
+            held = one.layers if isinstance(one, keras.Model) else keras.tree.flatten(list(vars(one).values()))
+            unseen += [part for part in held if isinstance(part, keras.Layer)]
+    return list(found.values())
+
+
 class Block(keras.layers.Layer):
     """A layer that Keras can load by name."""
 

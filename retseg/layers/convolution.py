@@ -8,6 +8,7 @@ from retseg.layers.base import Block, Shape, Tensor
 
 # Keras's 0.99 leaves the statistics far behind in a run of a few hundred steps.
 NORM_MOMENTUM = 0.9
+_LANES = 16  # the filters that a CPU's convolution works out side by side, wanted or not
 
 
 class ConvNorm(Block):
@@ -64,11 +65,36 @@ class MultiScaleAggregation(Block):
             self.part(layers.Conv2D, self.filters // 4, size, use_bias=not self.normalised) for size in (1, 3, 5, 7)
         ]
         self.norm = self.part(layers.BatchNormalization, momentum=NORM_MOMENTUM) if self.normalised else None
+        for branch in self.branches:
+            branch.build((None, None, None, shape[3]))
+        if self.norm:
+            self.norm.build(self.compute_output_shape(shape))
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
-        # With "same" padding, oneDNN takes fifty times as long over the gradient of a kernel larger than its input.
-        x = ops.concatenate([branch(_with_margin(x, margin)) for margin, branch in enumerate(self.branches)], axis=3)
+        x = ops.concatenate([_convolved(x, branch) for branch in self.branches], axis=3)
         return ops.relu(self.norm(x, training=training) if self.norm else x)
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return (*shape[:3], self.filters)
+
+
+def _convolved(x: Tensor, conv: layers.Conv2D) -> Tensor:
+    """As with "same" padding, under which oneDNN takes fifty times as long over a kernel larger than its input."""
+    margin = conv.kernel_size[0] // 2
+    is_even = all(isinstance(side, int) and side % 2 == 0 for side in x.shape[1:3])
+    if margin and is_even and 4 * conv.filters <= _LANES:
+        return _four_pixels_at_once(x, conv)
+    return conv(_with_margin(x, margin))
+
+
+def _four_pixels_at_once(x: Tensor, conv: layers.Conv2D) -> Tensor:
+    """The same sums by a stride of two and four times the filters, which leaves no lane of the processor idle."""
+    kernel = ops.cast(conv.kernel, x.dtype)
+    shifted = [ops.pad(kernel, [[y, 1 - y], [z, 1 - z], [0, 0], [0, 0]]) for y in (0, 1) for z in (0, 1)]
+    x = ops.conv(x, ops.concatenate(shifted, axis=3), 2, "same")
+    if conv.use_bias:
+        x += ops.tile(ops.cast(conv.bias, x.dtype), [4])
+    return ops.depth_to_space(x, 2)
 
 
 def _with_margin(x: Tensor, margin: int) -> Tensor:

@@ -8,6 +8,7 @@ from keras import layers
 from retseg.layers import ChannelAttention, MultiScaleAggregation
 from retseg.layers.base import Tensor
 from retseg.layers.convolution import NORM_MOMENTUM
+from retseg.layers.pooling import Extent, extent_at
 from retseg.models.common import HEAD, any_size, head_bias, standardise
 from retseg.models.imagenet import MOBILENET_V2, Pair, load_imagenet
 
@@ -29,10 +30,11 @@ def msfa(
     normalised: bool = False,
     widths: Sequence[int] = (128, 64, 32, 16),
     alpha: float = 1.0,
+    pool_px: Extent = None,
 ) -> keras.Model:
     """Without `attention`, a skip is concatenated and not added; without `aggregation` too, this is a plain U-Net.
 
-    `normalised` adds batch norm to the aggregation, which the paper lacks.
+    `normalised` adds batch norm to the aggregation, which the paper lacks. Attention pools over windows of `pool_px`.
     """
     if attention and not aggregation:
         raise ValueError("attention needs aggregation, which gives the skips the width of the residual sum")
@@ -42,12 +44,15 @@ def msfa(
         *skips, x = encoder(standardise(photo))
         if aggregation:
             x = MultiScaleAggregation(2 * widths[0], normalised=normalised)(x)
-        for width, skip in zip(widths, reversed(skips), strict=True):
+        for width, skip, stride in zip(widths, reversed(skips), (16, 8, 4, 2), strict=True):
             x = layers.Conv2DTranspose(width, 3, strides=2, padding="same", use_bias=False)(x)
             x = layers.ReLU()(layers.BatchNormalization(momentum=NORM_MOMENTUM)(x))
             if aggregation:
                 skip = MultiScaleAggregation(width, normalised=normalised)(skip)
-            x = ChannelAttention(8)(x) + skip if attention else layers.Concatenate()([x, skip])
+            if attention:
+                x = ChannelAttention(8, extent=extent_at(pool_px, stride, 32))(x) + skip
+            else:
+                x = layers.Concatenate()([x, skip])
         return layers.Conv2DTranspose(classes, 3, 2, padding="same", bias_initializer=head_bias(), name=HEAD)(x)
 
     return any_size("msfa", 32, network)

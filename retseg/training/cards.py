@@ -10,6 +10,7 @@ from retseg.inference.card import TERMS, Card, masks_of
 from retseg.inference.loading import load
 from retseg.inference.outputs import Point
 from retseg.inference.steps import SeparateCells
+from retseg.models.architectures import POOL_PX
 from retseg.training.experiment import Experiment, Patches
 from retseg.training.values import Valued
 
@@ -63,9 +64,12 @@ def card_of_run(
     borrowed: Sequence[Card] = (),
 ) -> Card:
     """It spells out the options' `defaults`, so that a later change of one cannot change this model."""
+    options = defaults | experiment.options
+    if POOL_PX in options:
+        options[POOL_PX] = options[POOL_PX] or experiment.patches.size
     fields: dict[str, Any] = {
         "architecture": experiment.model,
-        "options": {key: value for key, value in (defaults | experiment.options).items() if key != "weights"},
+        "options": {key: value for key, value in options.items() if key != "weights"},
         "flips_up_to_px": experiment.flips_up_to_px,
     }
     fields |= dict(experiment.card) | ({"window": experiment.window} if experiment.window else {})

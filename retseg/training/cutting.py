@@ -1,7 +1,7 @@
 """The host's part of a batch: patches as bytes. They depend on the seed and the step alone, so a run resumes."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import compress
 from random import Random
 from typing import Any
 
@@ -14,18 +14,28 @@ from retseg.datasets import Dataset
 from retseg.inference.card import Card
 from retseg.inference.outputs import Label, Score
 from retseg.inference.segmenter import Segmenter
-from retseg.training.augment.base import Look, Move
-from retseg.training.augment.patch import Finish, Patch
+from retseg.layers.effects import DRAWS
+from retseg.training.augment import Degrade
+from retseg.training.augment.base import Augmentation, Effect, Look, Move
+from retseg.training.augment.patch import Patch
 from retseg.training.augment.pose import Poses
 from retseg.training.experiment import Experiment
 from retseg.training.places import Place, Places
-from retseg.training.step import Batch
 from retseg.training.values import levels
 
 # Small batches are cut several at a time, in a round, which spreads the time that Python takes for each call.
 _ROUND_PATCHES, _ROUND_PX = 32, 2**21
-_SEEDS = 2**24  # as many as a float32 holds
 _MOST_THREADS = 16
+_EFFECT_DRAWS = 2 * DRAWS  # An effect has one layer or two.
+
+# What the host hands over, with B patches and N planes: each class but a background, and each point.
+#   photos          (B, h, w, 3) bytes
+#   labels          (B, N + 1, h, w) bytes; the last plane is what to ignore
+#   known           (B, N): whether the photo's labels speak of that plane
+#   keeps_surround  (B,): whether black is a colour like any other there
+#   levels          (B, ·), if there are labels or scores: the target of each of their planes
+#   colour, blur... (B, ·) for each effect in use: the random numbers of its layers
+Batch = dict[str, Any]
 
 
 def cutting_threads() -> int:
@@ -36,7 +46,10 @@ class PatchCutter:
     def __init__(self, data: Dataset, experiment: Experiment, card: Card, parent: Segmenter | None = None) -> None:
         self.settings, self.seed, self.card = experiment.patches, experiment.seed, card
         self.moves = [one for _, one in experiment.augment if isinstance(one, Move) and one.chance]
-        self.looks = [one for _, one in experiment.augment if isinstance(one, Look) and one.chance]
+        self.degrade = next(one for _, one in experiment.augment if isinstance(one, Degrade))
+        used = {name: one for name, one in experiment.augment if one.chance or self._share_when_degraded(name)}
+        self.looks = {name: one for name, one in used.items() if isinstance(one, Look)}
+        self.effects = {name: one for name, one in used.items() if isinstance(one, Effect)}
         self.fundus = card.scaling.fundus
         self.uniform = [one for one in card.outputs if isinstance(one, Label | Score)]
         self.swaps = {one.name: one.swaps for one in self.uniform if isinstance(one, Label) and one.swaps}
@@ -49,13 +62,18 @@ class PatchCutter:
         self.places = Places(data, experiment, card, parent)
         batch, (height, width) = self.settings.batch, self.settings.size
         self.round = max(1, min(_ROUND_PATCHES // batch, _ROUND_PX // (batch * height * width)))  # in steps
+        # Cut now, so that a fault shows before the run's folder is begun.
+        self.layout = {name: (part.shape, part.dtype) for name, part in self.cut_round(0).items()}
 
     def cut(self, step: int) -> Batch:
-        """The host's part of a batch."""
-        return Batch(*(part[step % self.round] for part in self.cut_round(step // self.round)))
+        return {name: part[step % self.round] for name, part in self.cut_round(step // self.round).items()}
 
-    def cut_round(self, number: int) -> list[np.ndarray]:
-        """The parts of a `Batch`, with a first axis for the round's steps."""
+    def rounds(self, start: int, stop: int) -> range:
+        """Those that hold these steps."""
+        return range(start // self.round, -(-stop // self.round))
+
+    def cut_round(self, number: int, ready: Callable[[int], object] = int) -> Batch:
+        """With a first axis for the round's steps, each of which `ready` is then told."""
         rng, count = np.random.default_rng([self.seed, number]), self.round * self.settings.batch
         placing = Random(rng.random())
         places = [self.places.draw(placing) for _ in range(count)]
@@ -64,23 +82,39 @@ class PatchCutter:
             self._mirrored(one.values) if turn else one.values for (one, _), turn in zip(places, mirrored, strict=True)
         ]
         raw = (rng.random(count) < 0.5) & bool(self.places.frames)
-        drawn = rng.random((count, len(self.looks))) < [look.chance for look in self.looks]
-        finishes = np.tile(Finish().numbers(), (count, 1))
+        chosen = self._chosen(self.looks | self.effects, count, rng)
         donor = partial(self._donor, placing, rng) if self.places.rare else None
-        for index in np.flatnonzero(raw | drawn.any(axis=1)):
+        for index in np.flatnonzero(np.any([raw, *(chosen[name] for name in self.looks)], axis=0)):
             masks = labels[index, : len(places[index][0].shares)].transpose(1, 2, 0)
-            patch = Patch(photos[index], masks, dict(values[index]), donor, self.fundus, raw[index], rng)
+            patch = Patch(photos[index], masks, dict(values[index]), donor, self.fundus, raw[index])
             if patch.raw and patch.lit is not None:
                 patch.narrow_to(patch.lit, rng)
-            for look in compress(self.looks, drawn[index]):
-                look(patch, rng)
+            for name, look in self.looks.items():
+                if chosen[name][index]:
+                    look(patch, rng)
             patch.write_back()
-            finishes[index], values[index] = patch.finish.numbers(), patch.values
-        notes = [finishes, raw | (not self.fundus), rng.integers(_SEEDS, size=count)]
-        notes += [~np.array([stored.unknown for stored, _ in places])]
-        notes += [np.array([levels(one, some.get(one.name)) for some in values]) for one in self.uniform]
-        parts = photos, labels, np.column_stack(notes).astype(np.float32)
-        return [part.reshape(self.round, -1, *part.shape[1:]) for part in parts]
+            values[index] = patch.values
+        batch = {"photos": photos, "labels": labels, "keeps_surround": raw | (not self.fundus)}
+        batch["known"] = ~np.array([stored.unknown for stored, _ in places])
+        if self.uniform:
+            rows = [[level for one in self.uniform for level in levels(one, some.get(one.name))] for some in values]
+            batch["levels"] = np.array(rows, np.float32)
+        for name in self.effects:
+            batch[name] = np.maximum(rng.random((count, _EFFECT_DRAWS), np.float32), ~chosen[name][:, None])
+        for step in range(number * self.round, (number + 1) * self.round):
+            ready(step)
+        return {name: part.reshape(self.round, self.settings.batch, *part.shape[1:]) for name, part in batch.items()}
+
+    def _share_when_degraded(self, name: str) -> float:
+        return getattr(self.degrade, name, 0) if self.degrade.chance else 0
+
+    def _chosen(self, kinds: Mapping[str, Augmentation], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """For each augmentation, the patches that get it: by its own chance, or as part of a poor camera."""
+        degraded = rng.random(count) < self.degrade.chance
+        return {
+            name: rng.random(count) < np.maximum(one.chance, degraded * self._share_when_degraded(name))
+            for name, one in kinds.items()
+        }
 
     def _cut_out(self, places: list[Place], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, list[bool]]:
         """(B, h, w, 3) photos and (B, N, h, w) planes in bytes, and which of them are mirrored."""

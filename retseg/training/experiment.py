@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import cycle
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -9,19 +10,21 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field
 
 from retseg._support.errors import RetsegError
-from retseg._support.settings import Settings, read_toml
+from retseg._support.settings import Settings, merged, read_toml
 from retseg.datasets import Scheme
 from retseg.images.frame import Scaling, Side
 from retseg.inference.card import Window
 from retseg.inference.loading import read_card
 from retseg.inference.outputs import Label, Mask, Point, Score
 from retseg.inference.steps import AnyStep
-from retseg.models.architectures import ARCHITECTURES, CUSTOM, architecture
+from retseg.models.architectures import ARCHITECTURES, CUSTOM, POOL_PX, Pooling, architecture, pooling_of
 from retseg.presets import PRESETS
 from retseg.training.augment import Augmentations
 from retseg.training.augment.base import Share
-from retseg.training.migration import overlaid
+from retseg.training.migration import from_version_1, migrated
 from retseg.training.sources import Source
+
+_SHORTEST_EPOCH = 20  # steps
 
 Size = Annotated[tuple[Side, Side], BeforeValidator(lambda given: (given, given) if isinstance(given, int) else given)]
 
@@ -54,14 +57,14 @@ class Optimiser(Settings):
 
 
 class Experiment(Settings):
-    format_version: Literal[2] = 2
+    format_version: Literal[3] = 3
     model: str
     options: dict[str, Any] = {}
     start_from: str | None = None  # a preset or a run
     data: tuple[Source, ...] = ()
     card: OnCard = OnCard()
     steps: int = Field(2000, ge=1)
-    epochs: int = Field(10, ge=1)  # validations and checkpoints
+    epochs: int = Field(10, ge=1)  # checkpoints, and at most so many validations
     frozen: Share = 1  # of the epochs, for a pretrained encoder
     frozen_norms: bool = False  # batch norm keeps its statistics, which a batch of a few patches would shake
     loss: str = "cross-entropy+dice"
@@ -80,10 +83,17 @@ class Experiment(Settings):
     own: dict[str, str] | None = None  # a fingerprint of each part that a script brought
 
     @property
-    def epoch_ends(self) -> list[int]:
-        """The step at which each epoch ends."""
-        epochs = min(self.epochs, math.ceil(self.steps / 20))
-        return [round(self.steps * (epoch + 1) / epochs) for epoch in range(epochs)]
+    def _epochs(self) -> int:
+        return min(self.epochs, math.ceil(self.steps / _SHORTEST_EPOCH))
+
+    @property
+    def epoch_steps(self) -> int:
+        """The last epoch of a phase may have fewer."""
+        return math.ceil(self.steps / self._epochs)
+
+    @property
+    def thaw_step(self) -> int:
+        return round(self.steps * round(self.frozen * self._epochs) / self._epochs)
 
     def heirlooms(self) -> dict[str, Any]:
         """What the card records for fine-tuning to keep."""
@@ -121,7 +131,7 @@ def read_experiment(
     if data:
         entries = {Path(str(one.get("path"))).name: one for one in _entries(own)}
         own["data"] = [entries.get(path.name, {}) | {"path": str(path)} for path in data]
-    given = Experiment.parse(overlaid(own, changes), model_or_file)
+    given = Experiment.parse(merged(own, changes), model_or_file)
     if given.model != CUSTOM:
         architecture(given.model)
     recipe = read_toml(Path(__file__).with_name("recipes.toml"))[given.model] | {"model": given.model}
@@ -129,8 +139,10 @@ def read_experiment(
         recipe.pop("options", None)
     inherited = _fine_tuning(given.start_from, Experiment.parse(recipe, given.model)) if given.start_from else {}
     if given.card.outputs and (size := given.scaling.resize):  # They speak of the whole frame.
-        inherited = overlaid(inherited, {"patches": {"size": size}, "window": {"size": size}})
-    settings = overlaid(recipe, inherited, own, changes)
+        inherited = merged(inherited, {"patches": {"size": size}, "window": {"size": size}})
+    elif given.scaling.resize and pooling_of(given.model) is Pooling.WINDOWS:
+        inherited = merged(inherited, {"window": {"size": given.scaling.resize}})
+    settings = reduce(merged, (recipe, inherited, own, changes))
     experiment = Experiment.parse(settings, model_or_file)
     if experiment.window and "size" not in settings["window"]:
         return experiment.but(window=experiment.window.but(size=experiment.patches.size))
@@ -143,7 +155,7 @@ def _read_file(file: Path) -> dict[str, Any]:
 
     if not file.is_file():
         raise RetsegError(f"{file} does not exist")
-    return with_paths(read_toml(file), found)
+    return with_paths(migrated(read_toml(file)), found)
 
 
 def with_paths(table: dict[str, Any], move: Callable[[Path], object]) -> dict[str, Any]:
@@ -175,6 +187,10 @@ def _fine_tuning(start: str, recipe: Experiment) -> dict[str, Any]:
         {"steps": card.steps, "outputs": [one for one in card.outputs if not isinstance(one, Mask)]}, start
     ).model_dump()
     changes |= {"steps": recipe.steps // 4, "optimiser": {"learning_rate": recipe.optimiser.learning_rate / 4}}
-    changes |= {table: card.training.get(table, {}) for table in ("patches", "augment")}
-    pools = architecture(recipe.model).pools
-    return overlaid(changes, {"patches": {"size": card.window.size}} if pools else {"window": dict(card.window)})
+    changes["options"].pop(POOL_PX, None)  # It follows the new patches.
+    heirlooms = from_version_1({table: card.training.get(table, {}) for table in ("patches", "augment")})
+    if pooling_of(recipe.model) is Pooling.WHOLE:
+        return changes | merged(heirlooms, {"patches": {"size": card.window.size}})
+    if POOL_PX in card.options:
+        heirlooms = merged(heirlooms, {"patches": {"size": card.options[POOL_PX]}})
+    return changes | heirlooms | {"window": dict(card.window)}

@@ -9,18 +9,20 @@ import tomli_w
 from retseg._support.csv_files import table_lines
 from retseg._support.errors import RetsegError
 from retseg._support.files import read_text, write_text
+from retseg._support.settings import read_toml
 from retseg.datasets import Dataset, Scheme
 from retseg.images.search import children
-from retseg.inference.loading import TFLITE_FILE
+from retseg.inference.loading import CARD_FILE, CHECKPOINT_FILE, TFLITE_FILE, is_trained
 from retseg.presets import WEIGHTS_FILE
 from retseg.training.experiment import Experiment, read_experiment, with_paths
+from retseg.training.migration import FORMAT_VERSION
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.experiment, self.split, self.card = path / "experiment.toml", path / "split.csv", path / "card.json"
-        self.model, self.tflite, self.checkpoint = path / "model.keras", path / TFLITE_FILE, path / "checkpoint.npz"
+        self.experiment, self.split, self.card = path / "experiment.toml", path / "split.csv", path / CARD_FILE
+        self.model, self.tflite, self.checkpoint = path / "model.keras", path / TFLITE_FILE, path / CHECKPOINT_FILE
         self.log, self.curves, self.classes = path / "log.csv", path / "curves.png", path / "classes.toml"
         self.weights, self.tensorboard = path / WEIGHTS_FILE, path / "tensorboard"
 
@@ -30,8 +32,8 @@ class RunFolder:
         return self.weights if self.weights.exists() and not self.model.exists() else self.model
 
     @property
-    def finished(self) -> bool:
-        return self.tflite.exists()
+    def is_trained(self) -> bool:
+        return is_trained(self.path)
 
     def as_begun(self, data: Dataset) -> Dataset:
         """A run goes on with the layers and cells that it began with."""
@@ -44,7 +46,10 @@ class RunFolder:
             if self.path.is_file() or children(self.path):
                 raise RetsegError(f"{self.path} is not empty and holds no run; {advice}")
             return
-        ours, theirs = _essentials(experiment), _essentials(read_experiment(str(self.experiment)))
+        stored = read_experiment(str(self.experiment))
+        if read_toml(self.experiment).get("format_version") != FORMAT_VERSION:
+            stored = _as_if_todays(stored, experiment)
+        ours, theirs = _essentials(experiment), _essentials(stored)
         if differing := [name for name in ours if name in theirs and ours[name] != theirs[name]]:
             raise RetsegError(f"{self.path} holds a run with other settings ({', '.join(differing)}); {advice}")
         if self.split.exists() and read_text(self.split).splitlines() != _split_table(data).splitlines():
@@ -61,6 +66,17 @@ class RunFolder:
         write_text(self.experiment, tomli_w.dumps(with_paths(settings, from_here)))
         write_text(self.classes, tomli_w.dumps(data.scheme.model_dump(exclude_none=True)))
         write_text(self.split, _split_table(data))
+
+
+def _as_if_todays(stored: Experiment, given: Experiment) -> Experiment:
+    """An older run, less what retseg itself has changed since.
+
+    That is the default window, which has no part in training, and the operators of its own layers and losses, which
+    go into the fingerprint of a script's.
+    """
+    traced = {part: one for part, one in (given.own or {}).items() if part in ("model", "loss")}
+    own = stored.own and {part: traced.get(part, one) for part, one in stored.own.items()}
+    return stored.but(window=given.window, own=own)
 
 
 def _essentials(experiment: Experiment) -> dict[str, Any]:

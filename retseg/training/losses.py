@@ -45,7 +45,7 @@ class SegmentationLoss(Loss):
         self.dice = dice
         self.uniform = uniform
         entropy = Focal(gamma=gamma, alpha=alpha) if gamma else CrossEntropy(alpha=alpha)
-        self.for_masks: Loss = entropy + dice * Dice() if dice else entropy
+        self.for_masks: Loss = entropy + Dice() * dice if dice else entropy
 
     def of(self, pixels: Pixels) -> Tensor:
         if not self.uniform:

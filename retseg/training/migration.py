@@ -1,9 +1,11 @@
-"""Version 1 of an experiment's settings, wherever they stand: in a file, a run, a card, `--set` or a Python call."""
+"""Stored settings of earlier versions, in a run's experiment file or on a card, as today's."""
 
 from typing import Any
 
 from retseg._support.settings import merged
+from retseg.inference.card import options_from_version_2
 
+FORMAT_VERSION = 3
 _CHANCES = ("warp", "magnify", "degrade", "distract", "paste", "haloes", "reflections")
 _AUGMENTATIONS = {
     "flips": ("flip", "chance"),
@@ -13,26 +15,29 @@ _AUGMENTATIONS = {
 }
 
 
-def overlaid(*layers: dict[str, Any]) -> dict[str, Any]:
-    """Version 2 settings from layers of either version. A later layer wins."""
-    settings: dict[str, Any] = {}
-    for layer in layers:
-        settings = _from_version_1(merged(settings, layer))
+def migrated(settings: dict[str, Any]) -> dict[str, Any]:
+    """A file that names no version is taken to be of today's."""
+    if settings.get("format_version") == 1:
+        settings = from_version_1(settings) | {"format_version": 2}
+    if settings.get("format_version") == 2:
+        settings = settings | {"format_version": FORMAT_VERSION}
+        if isinstance(settings.get("options"), dict):
+            settings["options"] = options_from_version_2(settings["options"])
     return settings
 
 
-def _from_version_1(settings: dict[str, Any]) -> dict[str, Any]:
+def from_version_1(settings: dict[str, Any]) -> dict[str, Any]:
     """It kept the augmentations among the patches' settings, and had a setting for each of two steps."""
+    settings = dict(settings)
     for old, (name, key) in _AUGMENTATIONS.items():
         if (value := _taken(settings, "patches", old)) is not None:
             settings = merged(settings, {"augment": {name: {key: value}}})
-    side_px, following = _taken(settings, "scaling", "close_up_px"), settings.pop("follow_vessels", None)
-    for kind, switch, fields in (("close-up", side_px, {"side_px": side_px}), ("follow-vessels", following, {})):
-        if switch is not None:
-            steps = _taken(settings, "card", "steps") or ()
-            others = [step for step in steps if not (isinstance(step, dict) and step.get("kind") == kind)]
-            settings = merged(settings, {"card": {"steps": [{"kind": kind, **fields}] * bool(switch) + others}})
-    return settings | {"format_version": 2} if settings.get("format_version") == 1 else settings
+    steps: list[dict[str, Any]] = []
+    if side_px := _taken(settings, "scaling", "close_up_px"):
+        steps.append({"kind": "close-up", "side_px": side_px})
+    if settings.pop("follow_vessels", False):
+        steps.append({"kind": "follow-vessels"})
+    return merged(settings, {"card": {"steps": steps}}) if steps else settings
 
 
 def _taken(settings: dict[str, Any], table: str, key: str) -> Any:

@@ -88,3 +88,14 @@ def optimiser_for(experiment: Experiment, start: int) -> keras.optimizers.Optimi
     optimiser = kind(schedule, weight_decay=settings.weight_decay or None)
     optimiser.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
     return optimiser
+
+
+@serializable
+class SharedLossScale(keras.optimizers.LossScaleOptimizer):
+    """For several devices: a step is skipped if it overflows on any. Keras's own asks only the first."""
+
+    def check_finite(self, grads: list[Tensor]) -> Tensor:
+        import tensorflow as tf  # Only TensorFlow shares a batch, and this module must load without it.
+
+        overflows = 1 - tf.cast(super().check_finite(grads), tf.float32)
+        return tf.distribute.get_replica_context().all_reduce("SUM", overflows) == 0

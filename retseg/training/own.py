@@ -1,21 +1,17 @@
 """What a script can bring to a run and an experiment's file cannot: its own model, loss, optimiser and callbacks."""
 
-import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import importlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from retseg._support.errors import RetsegError
 from retseg._support.hashes import digest
-from retseg.export.conversion import convert
-from retseg.export.serving import final_activation, in_float32, serving
 from retseg.inference.card import Card
-from retseg.inference.tflite import PROBABILITIES
 from retseg.training.experiment import Experiment
 from retseg.training.losses import AdaptedLoss
 from retseg.training.saved import cards_within
@@ -68,29 +64,26 @@ class Own:
         if self.model is not None:
             if experiment.options:
                 raise RetsegError("options are for retseg's architectures, and not for a model of your own")
-            parts["model"] = self._checked_model(size, card)
+            parts["model"] = _checks().checked_model(self.specimen, size, card)
             if experiment.window and experiment.window.size != size:
-                self._checked_model(experiment.window.size, card)
+                _checks().checked_model(self.specimen, experiment.window.size, card)
             if experiment.seeds or experiment.folds:
                 self._require_fresh_weights(size)
         if self.loss is not None:
             loss, shape = self.adapted(self.loss, card, size), (experiment.patches.batch, *size, len(card.planes))
-            with _blaming(f"the loss cannot take targets and outputs of shape {shape}"):
-                parts["loss"] = _fingerprint(tf.function(loss).get_concrete_function(*[tf.TensorSpec(shape)] * 2))
+            parts["loss"] = _checks().checked_loss(loss, shape)
         if self.optimiser is not None:
             parts["optimiser"] = digest(type(self.optimiser).__name__, self.optimiser.get_config() | {"name": ""})
         return experiment.but(own=parts or None)
 
     def adapted(self, loss: Callable[..., Any], card: Card, size: tuple[int, int]) -> keras.losses.Loss:
-        activated = self.model is not None and final_activation(self.specimen, size) is not None
+        activated = self.model is not None and _checks().is_activated(self.specimen, size)
         if self.loss is None and not activated:
             return loss
         return AdaptedLoss(loss, exclusive=card.task == "exclusive", activated=activated)
 
     def require_exportable(self, card: Card) -> None:
-        """Now, and not after hours of training."""
-        network = serving(in_float32(self.specimen), card.task)
-        convert(lambda photo: {PROBABILITIES: network(photo)}, card.window.size, "float32", [])
+        _checks().require_exportable(self.specimen, card)
 
     def _require_fresh_weights(self, size: tuple[int, int]) -> None:
         """Shared ones would carry what one seed or fold has learnt into the next, its test photos too."""
@@ -98,37 +91,8 @@ class Own:
         if not set(map(id, another.weights)).isdisjoint(map(id, self.specimen.weights)):
             raise RetsegError("each seed or fold needs its own weights; make or load every layer inside your function")
 
-    def _checked_model(self, size: tuple[int, int], card: Card) -> str:
-        model, photos, needed = self.specimen, (2, *size, 3), (2, *size, len(card.planes))
-        with _blaming(f"the model cannot take RGB patches of shape {photos}"):
-            model(keras.ops.zeros(photos))  # which builds a subclassed one
-            traced = tf.function(lambda x: model(x, training=True)).get_concrete_function(tf.TensorSpec(photos))
-        if not tf.is_tensor(output := traced.structured_outputs):
-            raise RetsegError(f"the model must give one tensor, not a {type(output).__name__}")
-        if not output.shape.is_compatible_with(needed):
-            raise RetsegError(
-                f"the model turns {photos} into {output.shape}, but it must give {needed}: "
-                f"the same height and width, with one channel for each of {', '.join(card.planes)}"
-            )
-        return digest(_fingerprint(traced), [(tuple(one.shape), one.trainable) for one in model.weights])
 
-
-@contextmanager
-def _blaming(fault: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, TypeError, tf.errors.OpError) as error:
-        raise RetsegError(f"{fault}: {error}") from error
-
-
-def _fingerprint(traced: Any) -> str:
-    """Of what a function computes: its operators, their wiring and their settings. Names vary, so none count."""
-    operators = traced.graph.get_operations()
-    numbers, hashed = {operator.name: number for number, operator in enumerate(operators)}, hashlib.sha256()
-    for operator in operators:
-        hashed.update(ascii((operator.type, [numbers[one.op.name] for one in operator.inputs])).encode())
-        for name, value in sorted(operator.node_def.attr.items()):
-            is_text = value.WhichOneof("value") in ("s", "func") or value.tensor.string_val
-            if not name.startswith(("_", "seed")) and (name == "padding" or not is_text):
-                hashed.update(value.SerializeToString())
-    return hashed.hexdigest()[:24]
+def _checks() -> ModuleType:
+    if keras.backend.backend() != "tensorflow":
+        raise RetsegError("a model or a loss of your own trains only on TensorFlow; set KERAS_BACKEND=tensorflow")
+    return importlib.import_module("retseg.training.own_checks")

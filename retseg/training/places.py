@@ -64,6 +64,7 @@ class Places:
             _Pool(data, ((one, None) for one in stored.get(kind, ()))) for kind in ("whole", "frames", "close")
         )
         photos = stored["whole"]
+        self.sizes = [one.photo.shape[:2] for one in photos]  # at the working scale
         self.mistakes = _Pool(data, _mistakes(photos, parent, self.settings.mistaken_above) if parent else ())
         shares = np.ma.array([one.shares for one in photos], mask=[one.unknown[: len(one.shares)] for one in photos])
         rare = np.flatnonzero(shares.mean(axis=0).filled(1) < self.settings.rare_below)

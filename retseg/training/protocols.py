@@ -20,7 +20,7 @@ from retseg.inference.loading import load, read_card
 from retseg.training.experiment import Experiment
 from retseg.training.folder import RunFolder
 from retseg.training.own import Own
-from retseg.training.run import train
+from retseg.training.run import segmenter_of_run, train
 
 
 def carry_out(
@@ -46,7 +46,7 @@ def _train_and_test(
     experiment: Experiment, datasets: list[Dataset], out: Path, own: Own, test: bool
 ) -> Iterator[Scores]:
     """Train on all the sets together, then score the exported file on each set's test photos."""
-    segmenter = load(train(experiment, combine(datasets), out, own))
+    segmenter = segmenter_of_run(train(experiment, combine(datasets), out, own))
     for data in (one for one in datasets if test and not one.teacher):
         folder = out / "scores" / f"{data.name}-test"
         if not data.test or any(sample.labels is None for sample in data.test):
@@ -84,7 +84,7 @@ def _cross_validate(experiment: Experiment, datasets: list[Dataset], out: Path, 
 
     @lru_cache(1)
     def predictor(number: int) -> Predictor:
-        return model_predictor(load(out / f"fold-{number}"), data)
+        return model_predictor(segmenter_of_run(out / f"fold-{number}"), data)
 
     tested = [(sample, number) for number, fold in folds.items() for sample in fold.test]
     fold_of = {sample.group: number for sample, number in tested}

@@ -9,8 +9,8 @@ import numpy as np
 
 from retseg._support.errors import RetsegError
 from retseg.inference.card import Card
-from retseg.inference.loading import ModelName, locate
-from retseg.inference.tflite import read_tflite
+from retseg.inference.loading import TFLITE_FILE, ModelName, path_of, read_card
+from retseg.layers.base import layers_within
 from retseg.models.architectures import CUSTOM
 from retseg.models.common import HEAD
 from retseg.training.building import network
@@ -26,12 +26,12 @@ def load_keras(name: ModelName, custom_objects: dict[str, Any] | None = None) ->
 
 def attach_card(model: keras.Model, card: Card) -> None:
     """To every layer, so that a model that is built from any of them knows which photos they have seen."""
-    for layer in model._flatten_layers():
+    for layer in layers_within(model):
         layer.retseg_card = card
 
 
 def cards_within(model: keras.Model) -> list[Card]:
-    cards = (getattr(layer, "retseg_card", None) for layer in model._flatten_layers())
+    cards = (getattr(layer, "retseg_card", None) for layer in layers_within(model))
     return list({id(card): card for card in cards if card}.values())
 
 
@@ -39,11 +39,10 @@ def open_keras(
     name: ModelName, options: dict[str, Any] | None = None, custom_objects: dict[str, Any] | None = None
 ) -> tuple[keras.Model, Card]:
     """`options` may change what needs no other weights, such as `msag`'s scales."""
-    tflite = locate(name)
-    folder = RunFolder(tflite.parent)
-    if not folder.kept.exists() or tflite != folder.tflite:
+    card, path = read_card(name), path_of(name)
+    folder = RunFolder(path.parent if path.name == TFLITE_FILE else path)
+    if not folder.kept.exists():
         raise RetsegError(f"{name} has no Keras weights; give a preset or a run's folder")
-    _, card = read_tflite(tflite)
     if card.architecture == CUSTOM:
         if options:
             raise RetsegError(f"{name} is a script's own model, and has no options")

@@ -1,44 +1,61 @@
 """Score whole validation photos after each epoch, by the same path that `retseg segment` takes."""
 
+import math
 from collections import defaultdict
+from collections.abc import Callable, Container
 from typing import Any
 
 import keras
 import numpy as np
 
 from retseg.datasets import Dataset
-from retseg.export.serving import keras_predict
 from retseg.images.frame import read_for
 from retseg.inference.card import Card
 from retseg.inference.findings import Findings
 from retseg.inference.loading import with_steps
 from retseg.inference.outputs import Mask
+from retseg.inference.segmenter import pixels_predicted
 from retseg.scoring.counts import mean_defined, scores
 from retseg.scoring.photo import read_truth
+from retseg.training.cutting import PatchCutter
+from retseg.training.device import device_kind
 from retseg.training.values import merit
 
 _THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1)  # Of equals, the first wins.
+# Predicting a pixel takes up to half as long as training on one, so at this ratio validation is a seventh of a run.
+_TRAINED_PER_VALIDATED = 3
 
 
 class PhotoValidation(keras.callbacks.Callback):
     """Logs `val_dice` and `val_iou`: pooled inside the field of view, then averaged over classes and data sets.
 
     Each further output gets a figure from 0 to 1, such as `val_label_eye`. `val_mean` averages these and the Dice.
+    `epochs`, counted from 0, are those to validate after; by default all. `on_photo` is told how far it has come.
     """
 
-    def __init__(self, data: Dataset, card: Card) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        card: Card,
+        *,
+        epochs: Container[int] | None = None,
+        on_photo: Callable[[str], object] = str,
+    ) -> None:
         super().__init__()
-        self.data, self.card = data, card
+        self.data, self.card, self.epochs, self.on_photo = data, card, epochs, on_photo
 
     def set_model(self, model: keras.Model) -> None:
         if model is not self.model:  # Tracing takes seconds, so it is kept from one `fit` to the next.
-            self.segmenter = with_steps(keras_predict(model, self.card.task), self.card)
+            self.segmenter = with_steps(device_kind().predictor(model, self.card.task), self.card)
         super().set_model(model)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if self.epochs is not None and epoch not in self.epochs:
+            return
         counts: dict[str, Any] = defaultdict(int)
         merits, outputs = defaultdict(list), [one for one in self.card.outputs if not isinstance(one, Mask)]
-        for sample in self.data.val:
+        for number, sample in enumerate(self.data.val, 1):
+            self.on_photo(f"validating photo {number} of {len(self.data.val)}")
             found = self.segmenter(sample.photo)
             if sample.labels:
                 truth = read_truth(sample, self.data.part_of(sample).scheme)
@@ -62,9 +79,17 @@ class PhotoValidation(keras.callbacks.Callback):
         return {name: float(mean_defined(by_class[name][shown])) for name in ("dice", "iou")}
 
 
+def epochs_per_validation(cutter: PatchCutter, photos: int, epoch_steps: int) -> int:
+    """So that validation stays a small part of a run. It goes by pixels and not by the clock, so that a run repeats."""
+    card, patches = cutter.card, cutter.settings
+    validated = photos * np.mean([pixels_predicted(card, size) for size in cutter.places.sizes])
+    trained = epoch_steps * patches.batch * math.prod(patches.size)
+    return max(1, math.ceil(_TRAINED_PER_VALIDATED * validated / trained))
+
+
 def counting_thresholds(model: keras.Model, data: Dataset, card: Card) -> dict[str, float]:
     """For each kind of cell, the threshold at which the validation photos' counts are closest to the truth."""
-    network, errors = keras_predict(model, card.task), np.zeros((len(_THRESHOLDS), len(card.classes)))
+    network, errors = device_kind().predictor(model, card.task), np.zeros((len(_THRESHOLDS), len(card.classes)))
     remembered: dict[bytes, np.ndarray] = {}  # for one photo, so that its tiles pass through the network once
 
     def predict(tiles: np.ndarray) -> np.ndarray:

@@ -87,7 +87,7 @@ def card_of(planes, task):
 def test_a_model_that_gives_probabilities_gets_no_second_activation(activation, planes, task, fundus, tmp_path):
     model = own_model(planes, keras.layers.Activation(activation), keras.layers.UpSampling2D())
     assert (final_activation(model, (32, 32)), final_activation(own_model(planes), (32, 32))) == (activation, None)
-    retseg.export_tflite(model, card_of(planes, task), tmp_path / "m.tflite", photos=[fundus.photo])
+    retseg.export_tflite(model, card_of(planes, task), tmp_path / "m.tflite", photos=[fundus.photo], bare=True)
     tile = fundus.photo[None, 200:232, 200:232]
     np.testing.assert_allclose(retseg.load(tmp_path / "m.tflite").predict(tile), model(tile / 255), atol=1e-4)
 

@@ -92,7 +92,7 @@ def test_a_wrong_name_lists_the_presets_and_a_later_card_asks_for_an_upgrade():
     with pytest.raises(retseg.RetsegError, match=r"preset \(vessels"):
         retseg.load("vesels")
     with pytest.raises(retseg.RetsegError, match="upgrade"):
-        Card.from_json(json.dumps({"format_version": 3}).encode(), "card")
+        Card.from_json(json.dumps({"format_version": 4}).encode(), "card")
 
 
 def test_flips_make_any_model_symmetric():

@@ -67,7 +67,7 @@ def test_one_class_at_odd_sizes(name):
 @pytest.mark.parametrize("name", ["msfa", "fpn", "msag"])
 def test_the_papers_networks_export(name, tmp_path):
     model, photo = untrained(name), (PHOTOS[:1] * 255).astype(np.uint8)
-    retseg.export_tflite(model, CARD.but(outputs=masks_of(["a"]), task="binary"), tmp_path / "m.tflite")
+    retseg.export_tflite(model, CARD.but(outputs=masks_of(["a"]), task="binary"), tmp_path / "m.tflite", bare=True)
     expected = keras.ops.sigmoid(model(photo / np.float32(255)))
     np.testing.assert_allclose(retseg.load(tmp_path / "m.tflite").predict(photo), expected, atol=1e-3)
 
@@ -89,7 +89,7 @@ class TestThreeClasses:
     def test_exports_agree_with_keras(self, name, trained, tmp_path):
         model, _ = trained(name)
         photo = (PHOTOS[:1] * 255).astype(np.uint8)
-        retseg.export_tflite(model, CARD, tmp_path / "m.tflite")
+        retseg.export_tflite(model, CARD, tmp_path / "m.tflite", bare=True)
         expected = keras.ops.softmax(model(photo / np.float32(255)))
         np.testing.assert_allclose(retseg.load(tmp_path / "m.tflite").predict(photo), expected, atol=1e-3)
         assert retseg.export_savedmodel(model, CARD, tmp_path / "saved").largest_difference < 1e-4

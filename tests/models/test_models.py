@@ -8,6 +8,7 @@ from support import TINY
 
 import retseg
 from retseg import layers
+from retseg.layers.base import layers_within
 from retseg.models import imagenet
 from retseg.models.common import standardise
 from retseg.models.msag import TRUNKS, hrnet
@@ -20,7 +21,7 @@ def trainable(model):
 
 
 def kinds(model):
-    return [type(layer) for layer in model._flatten_layers()]
+    return [type(layer) for layer in layers_within(model)]
 
 
 def test_msfa_and_dual_attention_have_the_papers_sizes():
@@ -50,7 +51,7 @@ def test_hrnet_has_the_published_sizes(trunk, size):
         ("msfa", {"attention": False}, layers.ChannelAttention),
         ("msfa", {"attention": False, "aggregation": False}, layers.MultiScaleAggregation),
         ("dual-attention", {"shuffle_attention": False}, layers.ShuffleAttention),
-        ("dual-attention", {"residual": False, "eca": False}, layers.ECA),
+        ("dual-attention", {"eca": False}, layers.ECA),
         ("fpn", {"attention": False}, layers.SqueezeExcitation),
         ("msag", {"gate": False}, layers.SpatialGate),
     ],

@@ -5,7 +5,7 @@ import pytest
 import retseg
 from retseg.training.augment import Atrophy, Bleeds, Choroid, Coarsen, Decoys, Pigment
 from retseg.training.augment.patch import Patch
-from retseg.training.run import freeze_norms
+from retseg.training.fitting import freeze_norms
 
 RETINA = np.array([0.6, 0.3, 0.15], np.float32)
 

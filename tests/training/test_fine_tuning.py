@@ -33,9 +33,10 @@ def test_a_step_that_cannot_follow_the_new_classes_is_left_out_and_named(tmp_pat
     assert "Leaving out the step drop-faint-parts" in capsys.readouterr().err
 
 
-def test_version_1_settings_change_what_is_inherited():
-    assert read_experiment(None, {"start_from": "artery-vein", "follow_vessels": False}).card.steps == ()
-    changes = {"start_from": "disc", "scaling": {"close_up_px": 96}, "patches": {"degrade": 0.9, "scale": 2}}
+def test_settings_change_what_is_inherited():
+    assert read_experiment(None, {"start_from": "artery-vein", "card": {"steps": []}}).card.steps == ()
+    changes = {"start_from": "disc", "card": {"steps": [{"kind": "close-up", "side_px": 96}]}}
+    changes["augment"] = {"degrade": {"chance": 0.9}, "warp": {"scale": 2}}
     experiment, earlier = read_experiment(None, changes), retseg.load("disc").card.training["augment"]
     assert experiment.card.steps == (CloseUp(side_px=96),)
     assert (experiment.augment.degrade.chance, experiment.augment.warp.scale) == (0.9, 2)

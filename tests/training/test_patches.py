@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
+from patches import finished
 from PIL import Image
 from scipy import ndimage
 from support import save, write_discs, write_sections
@@ -14,29 +15,34 @@ from retseg.images.frame import Scaling
 from retseg.inference.card import Card, masks_of
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.steps import CloseUp
-from retseg.training.augment import Colour, Flip, Paste, Warp
-from retseg.training.augment.patch import Finish, Patch
+from retseg.training.augment import Flip, Paste, Warp
+from retseg.training.augment.patch import Patch
 from retseg.training.augment.pose import Poses
+from retseg.training.cutting import PatchCutter
 from retseg.training.experiment import read_experiment
-from retseg.training.pipeline import PatchSampler
-from retseg.training.step import Batch, finished
+from retseg.training.finishing import Finishing
+from retseg.training.pipeline import cut_batches
 
 
-def sampler(folder, seed=0, parent=None, **settings):
+def sampler(folder, seed=0, parent=None, chances=(), **settings):
     data = retseg.read_dataset(folder)
     card = retseg.card_for(data, scaling=Scaling(fundus=data.scheme.fundus, field_px=(64, 512)))
-    return PatchSampler(data, read_experiment("light", {"patches": settings, "seed": seed}), card, parent)
+    augment = {name: {"chance": chance} for name, chance in dict(chances).items()}
+    experiment = read_experiment("light", {"patches": settings, "augment": augment, "seed": seed})
+    return PatchCutter(data, experiment, card, parent)
 
 
 def test_a_batch_depends_on_seed_and_step_alone(generated, monkeypatch):
     monkeypatch.setattr("retseg.training.cutting.cores", lambda: 3)
-    first, again, other = (sampler(generated, seed, size=32, degrade=1, distract=1, frames=0.5) for seed in (0, 0, 1))
-    for step, batch in zip(range(7, 19), again.stream(7, 19), strict=True):
-        assert all(map(np.array_equal, first.cut(step), batch))
-    photos = first.batch(7)[0]
-    assert np.array_equal(again.batch(7)[0], photos)
-    assert not np.array_equal(first.batch(8)[0], photos)
-    assert not np.array_equal(other.batch(7)[0], photos)
+    first, again, other = (
+        sampler(generated, seed, size=32, chances={"degrade": 1, "distract": 1}, frames=0.5) for seed in (0, 0, 1)
+    )
+    for step, (batch,) in zip(range(7, 19), cut_batches(again, 7, 19), strict=True):
+        np.testing.assert_equal({name: part.numpy() for name, part in batch.items()}, first.cut(step))
+    photos = finished(first, 7)[0]
+    assert np.array_equal(finished(again, 7)[0], photos)
+    assert not np.array_equal(finished(first, 8)[0], photos)
+    assert not np.array_equal(finished(other, 7)[0], photos)
 
 
 def moved(levels, size, border=cv2.BORDER_CONSTANT, planes=1):
@@ -74,23 +80,22 @@ def test_large_patches_are_cut_like_small_ones_and_as_sharply(eye, monkeypatch, 
 
 
 @pytest.mark.parametrize("xla", [False, True])
-def test_the_step_finishes_a_patch_as_the_host_would(photo, xla):
-    pixels, rng = np.asarray(photo)[150:214, :96], np.random.default_rng(0)
-    Colour(strength=3)(toned := Patch(pixels, None, {}), rng)
-    toned.finish.grain, toned.finish.blur = 0, 1.5
-    finishes = [Finish(), toned.finish, Finish(grain=0.02, blur=1), Finish(grain=0.02, noise=0.01)]
-    notes = np.float32([[*one.numbers(), 0, 5, 1] for one in finishes])
-    step = tf.function(lambda batch: finished(batch, Card(outputs=masks_of("a")))[0], jit_compile=xla, autograph=False)
-    batch = Batch(np.stack([pixels] * 4), np.zeros((4, 2, 64, 96), np.uint8), notes)
-    ours, theirs = step(batch).numpy(), [one(pixels / np.float32(255), rng) for one in finishes]
-    surround, inside = ~pixels.any(axis=2), np.s_[6:-6, 40:-6]
-    assert surround.any() and not ours[:, surround].any()
-    np.testing.assert_allclose(ours[0], theirs[0], atol=1e-5)
-    np.testing.assert_allclose(ours[1][inside], theirs[1][inside], atol=1e-3)
-    for index in (2, 3):
-        clean = Finish(blur=finishes[index].blur)(theirs[0], rng)
-        assert (ours[index] - clean)[inside].std() == pytest.approx((theirs[index] - clean)[inside].std(), rel=0.1)
-    assert not np.allclose(step(batch._replace(notes=notes + (notes == 5)))[3], ours[3], atol=0.01)
+def test_the_step_changes_the_chosen_patches_and_keeps_their_surround_black(generated, xla):
+    cutter = sampler(generated, size=96, batch=24, chances={"colour": 0.3, "blur": 0.3, "noise": 0.3, "grey": 0.3})
+    batch = cutter.cut(0)
+    photos = tf.function(Finishing(cutter).photos, jit_compile=xla, autograph=False)(batch).numpy()
+    chosen = np.any([batch[name][:, 0] < 1 for name in ("colour", "blur", "noise", "grey")], axis=0)
+    changed = np.abs(photos - batch["photos"] / 255).max(axis=(1, 2, 3)) > 1e-4
+    assert changed.tolist() == chosen.tolist() != [True] * 24
+    surround = ~batch["photos"].any(axis=3)
+    assert surround.any() and not photos[surround].any()
+
+
+def test_a_poor_cameras_faults_come_together_each_by_its_own_chance(generated):
+    cutter = sampler(generated, size=8, batch=1000, chances={"degrade": 0.5})
+    blurred, noisy = (cutter.cut(0)[name][:, 0] < 1 for name in ("blur", "noise"))
+    assert blurred.mean() == pytest.approx(0.5 * 0.35, abs=0.04)
+    assert noisy[blurred].mean() == pytest.approx(0.35, abs=0.1)
 
 
 def test_patches_for_a_plain_fit_are_finished(generated):
@@ -108,7 +113,7 @@ def test_only_training_photos_are_drawn(data):
 
 
 def test_layers_stay_upright_and_the_ignored_label_is_marked(tmp_path):
-    _, targets = sampler(write_sections(tmp_path), size=48, batch=32).batch(0)
+    _, targets = finished(sampler(write_sections(tmp_path), size=48, batch=32))
     known = targets[..., 0] >= 0
     assert 0 < (~known).mean() < 0.02
     np.testing.assert_allclose(targets.sum(axis=3)[known], 1, atol=0.01)
@@ -120,15 +125,17 @@ def test_a_rare_tiny_class_is_seen(data):
     dot[60:62, 90:92] = True
     for path in data.glob("masks/*"):
         save(path, dot)
-    seen = [sampler(data, size=16, batch=100, focus=focus).batch(0)[1].any(axis=(1, 2, 3)).mean() for focus in (0, 0.5)]
+    seen = [
+        finished(sampler(data, size=16, batch=100, focus=focus))[1].any(axis=(1, 2, 3)).mean() for focus in (0, 0.5)
+    ]
     assert seen[0] < 0.05 < 0.35 < seen[1]
 
 
 def test_a_narrowed_field_takes_its_labels_with_it(data):
     for path in data.glob("masks/*"):
         save(path, np.indices((192, 192)).sum(axis=0) % 3 == 0)
-    photos, targets = sampler(data, size=48, batch=200, degrade=1, warp=0).batch(0)
-    clean = sampler(data, size=48, batch=200, warp=0).batch(0)[0]
+    photos, targets = finished(sampler(data, size=48, batch=200, chances={"degrade": 1, "warp": 0}))
+    clean = finished(sampler(data, size=48, batch=200, chances={"warp": 0}))[0]
     unlit = photos.max(axis=3) == 0
     assert unlit.mean() > (clean.max(axis=3) == 0).mean() + 0.01
     assert targets[unlit].mean() < 0.02 < 0.25 < targets[~unlit].mean()
@@ -137,7 +144,9 @@ def test_a_narrowed_field_takes_its_labels_with_it(data):
 def test_only_whole_frames_bring_a_surround_that_is_not_black(data):
     for path in data.glob("images/*"):
         save(path, np.asarray(Image.open(path)).clip(14))
-    cropped, whole = (sampler(data, size=192, batch=8, warp=0, frames=share).batch(0)[0] for share in (0, 1))
+    cropped, whole = (
+        finished(sampler(data, size=192, batch=8, chances={"warp": 0}, frames=share))[0] for share in (0, 1)
+    )
     assert not cropped[:, 8, 8].any()
     assert whole[:, 8, 8].all()
 
@@ -161,7 +170,7 @@ def test_a_class_that_one_set_lacks_is_unknown_there_not_absent(tmp_path):
     card = retseg.card_for(data, scaling=Scaling(field_px=(96, 96)), steps=[CloseUp(side_px=48)])
     augment = {"haloes": {"chance": 0.5}, "reflections": {"chance": 0.5}}
     experiment = read_experiment("light", {"patches": {"size": 48, "batch": 300, "bright": 0.5}, "augment": augment})
-    _, targets = PatchSampler(data, experiment, card).batch(0)
+    _, targets = finished(PatchCutter(data, experiment, card))
     unknown = (targets < 0).all(axis=(1, 2))
     assert not unknown[:, 0].any()
     assert 0.25 < unknown[:, 1].mean() < 0.75
@@ -177,5 +186,5 @@ def test_patches_are_drawn_to_what_the_first_model_marks_falsely(data):
     parent = Segmenter(
         lambda batch: (batch[..., 2:] == 255).astype(np.float32), Card(outputs=masks_of(("foreground",)))
     )
-    photos, _ = sampler(data, parent=parent, size=24, batch=20, mistakes=1, colour=0, warp=0).batch(0)
+    photos, _ = finished(sampler(data, parent=parent, size=24, batch=20, mistakes=1, chances={"colour": 0, "warp": 0}))
     assert (photos[..., 2].max(axis=(1, 2)) > 0.99).all()

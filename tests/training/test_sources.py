@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from patches import finished
 from PIL import Image
 from support import read_rows, save, write_discs, write_sections
 
@@ -12,8 +13,8 @@ import retseg
 from retseg.datasets import combine
 from retseg.images.frame import Scaling
 from retseg.inference.outputs import Label, Point, Score
+from retseg.training.cutting import PatchCutter
 from retseg.training.experiment import read_experiment
-from retseg.training.pipeline import PatchSampler
 from retseg.training.sources import Source
 
 OUTPUTS = [
@@ -28,7 +29,7 @@ def batch(*sources, outputs=(), scaling=None, augment=STILL, **patches):
     data = combine([Source(**source).dataset(outputs) for source in sources])
     card = retseg.card_for(data, outputs=outputs, scaling=scaling or Scaling(field_px=(64, 512)))
     experiment = read_experiment("light", {"patches": patches, "augment": augment})
-    return card, *PatchSampler(data, experiment, card).batch(0)
+    return card, *finished(PatchCutter(data, experiment, card))
 
 
 def write_spots(folder, count=12):

@@ -13,9 +13,9 @@ import retseg
 from retseg._support.progress import Bar
 from retseg.layers import Upsample
 from retseg.training.callbacks import Progress
-from retseg.training.device import Device
+from retseg.training.cutting import PatchCutter
 from retseg.training.experiment import read_experiment
-from retseg.training.pipeline import PatchSampler
+from retseg.training.on_tensorflow import TensorFlowDevice
 from retseg.training.saved import open_keras
 
 ONE_STEP = assignments(
@@ -82,12 +82,12 @@ def test_a_stopped_run_resumes_to_the_very_same_weights(cli, run, generated, mon
 
 @pytest.mark.full
 def test_a_run_says_when_it_waits_for_its_patches(cli, generated, monkeypatch):
-    def slowly(self, number):
+    def slowly(self, number, *ready):
         time.sleep(0.4 * (number > 3))
-        return cut(self, number)
+        return cut(self, number, *ready)
 
-    cut = PatchSampler.cut_round
-    monkeypatch.setattr(PatchSampler, "cut_round", slowly)
+    cut = PatchCutter.cut_round
+    monkeypatch.setattr(PatchCutter, "cut_round", slowly)
     monkeypatch.setattr("retseg.training.cutting.cores", lambda: 1)
     outcome = cli(
         "train",
@@ -134,8 +134,8 @@ def test_xla_and_mixed_precision_train_and_export(cli):
 
 
 def test_a_gpu_turns_xla_and_float16_on_and_that_trains(cli, generated, monkeypatch):
-    monkeypatch.setattr("retseg.training.device.has_gpu", lambda: True)
-    assert Device.choose(read_experiment("msfa")) == Device("GPU", True, "mixed_float16")
+    monkeypatch.setattr("retseg.training.on_tensorflow.has_gpu", lambda: True)
+    assert TensorFlowDevice.choose(read_experiment("msfa")) == TensorFlowDevice("GPU", True, "mixed_float16")
     assert cli("train", "light", "--data", generated, "--out", "run", "--no-test", *ONE_STEP).status == 0
     assert isinstance(keras.models.load_model("run/model.keras").optimizer, keras.optimizers.LossScaleOptimizer)
 

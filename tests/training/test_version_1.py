@@ -21,14 +21,20 @@ from retseg._support.settings import read_toml
 from retseg.inference.steps import CloseUp, FollowVessels
 from retseg.training.experiment import read_experiment
 
-UNFINISHED = (
-    "train experiment.toml --from finished --data eyes --set scaling.close_up_px=32 --steps 40 --out unfinished"
-)
+CLOSE_UP = 'card.steps=[{kind="close-up",side_px=32}]'  # then scaling.close_up_px=32
+UNFINISHED = f"train experiment.toml --from finished --data eyes --set {CLOSE_UP} --steps 40 --out unfinished"
 
 
 @pytest.fixture(autouse=True)
 def unpacked(cli):
     shutil.unpack_archive(ROOT / "tests/fixtures/trainer-version-1.tar.xz", filter="data")
+    own_file = Path("experiment.toml")  # It gets the changelog's upgrade step.
+    own_file.write_text("format_version = 1\n" + own_file.read_text())
+
+
+def test_old_names_are_only_for_files_of_their_version(cli):
+    outcome = cli("train", "light", "--data", "eyes", "--out", "new", "--set", "patches.degrade=0.3")
+    assert (outcome.status, "patches.degrade: no such setting" in outcome.err) == (2, True)
 
 
 def test_a_model_gives_the_masks_that_it_gave(cli):
@@ -58,7 +64,9 @@ def test_the_train_command_knows_its_finished_run(cli):
     for file in ("experiment.toml", "finished/experiment.toml"):
         outcome = cli("train", file, "--data", "eyes", "--classes", "finished/classes.toml", "--out", "finished")
         assert (outcome.status, "already finished" in outcome.err) == (0, True)
-    other = cli("train", "experiment.toml", "--data", "eyes", "--out", "finished", "--set", "patches.degrade=0.3")
+    other = cli(
+        "train", "experiment.toml", "--data", "eyes", "--out", "finished", "--set", "augment.degrade.chance=0.3"
+    )
     assert "other settings (augment)" in other.err
 
 
@@ -69,13 +77,13 @@ def test_an_experiment_keeps_its_augmentations_and_a_card_passes_them_on():
     assert (tuned.augment.degrade.chance, tuned.patches.frames, tuned.patches.batch) == (0.2, 0.1, 2)
 
 
-def test_an_unfinished_fine_tuning_resumes_and_becomes_version_2(cli):
+def test_an_unfinished_fine_tuning_resumes_and_becomes_todays_version(cli):
     outcome = cli(*UNFINISHED.split())
     assert (outcome.status, "Resuming after step 20" in outcome.err) == (0, True)
     assert [row["step"] for row in read_rows(Path("unfinished/log.csv"))] == ["20", "40"]
     assert retseg.load("unfinished").card.steps == (CloseUp(side_px=32),)
     saved = read_toml(Path("unfinished/experiment.toml"))
-    assert (saved["format_version"], saved["start_from"], saved["data"]) == (2, "../finished", [{"path": "../eyes"}])
+    assert (saved["format_version"], saved["start_from"], saved["data"]) == (3, "../finished", [{"path": "../eyes"}])
     assert "already finished" in cli("train", "unfinished/experiment.toml", "--out", "unfinished").err
 
 

@@ -15,7 +15,7 @@ from retseg.presets import WEIGHTS_FILE, preset_folder
 
 def main(data: Path, run: Path) -> None:
     start_tensorflow("shipping a preset")
-    from retseg.export.tflite import export_tflite
+    from retseg.export.public import export_tflite
     from retseg.training.saved import rebuild
 
     train = stored(run / "train.pk", lambda: list(cases(data, "train")))
@@ -29,7 +29,7 @@ def main(data: Path, run: Path) -> None:
     model, folder = rebuild(card, run / WEIGHTS_FILE), preset_folder("overview")
     folder.mkdir(exist_ok=True)
     photos = [case.view for case in train[::20]]
-    print(export_tflite(model, card, folder / TFLITE_FILE, precision="float16", photos=photos))
+    print(export_tflite(model, card, folder / TFLITE_FILE, precision="float16", photos=photos, bare=True))
     model.save_weights(folder / WEIGHTS_FILE)
 
 

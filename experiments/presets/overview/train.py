@@ -94,7 +94,7 @@ def main(data: Path, run: Path) -> None:
     import keras
 
     from retseg.training.building import network
-    from retseg.training.run import freeze_norms
+    from retseg.training.fitting import freeze_norms
 
     run.mkdir(parents=True, exist_ok=True)
     keras.utils.set_random_seed(0)

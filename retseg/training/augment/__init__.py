@@ -9,10 +9,10 @@ from retseg.training.augment.atrophy import Atrophy
 from retseg.training.augment.bleeds import Bleeds
 from retseg.training.augment.choroid import Choroid
 from retseg.training.augment.coarsen import Coarsen
-from retseg.training.augment.colour import Colour
 from retseg.training.augment.decoys import Decoys
-from retseg.training.augment.degrade import Degrade
+from retseg.training.augment.degrade import Compress, Darken, Degrade, Glare, Narrow, Shade
 from retseg.training.augment.distract import Distract
+from retseg.training.augment.effects import Blur, Colour, Grey, Noise
 from retseg.training.augment.flip import Flip
 from retseg.training.augment.haloes import Haloes
 from retseg.training.augment.magnify import Magnify
@@ -25,7 +25,8 @@ from retseg.training.augment.warp import Warp
 AUGMENTATIONS = (
     *(Warp, Magnify, Flip),
     *(Paste, Bleeds, Decoys, Haloes, Reflections, Atrophy, Choroid),
-    *(Pigment, Colour, Distract, Degrade, Coarsen),
+    *(Pigment, Distract, Degrade, Narrow, Shade, Glare, Darken, Compress, Coarsen),
+    *(Colour, Blur, Noise, Grey),
 )
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""What every augmentation is: settings with a chance, and a change to a patch's pose or to its look."""
+"""What every augmentation is: settings with a chance, and a change to a patch's pose, its look or its finish."""
 
 from typing import Annotated, ClassVar
 
@@ -29,3 +29,7 @@ class Look(Augmentation):
 
     def __call__(self, patch: Patch, rng: np.random.Generator) -> None:
         raise NotImplementedError
+
+
+class Effect(Augmentation):
+    """Is left to a Keras layer in the training step, which a GPU runs. `training/finishing.py` names the layer."""

@@ -1,7 +1,7 @@
-"""A patch on the host. It stays in bytes, and leaves its colour, noise and blur to the step, until it is drawn on."""
+"""A patch on the host. It stays in bytes until it is drawn on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,27 +12,6 @@ from retseg.datasets import artefacts
 
 
 @dataclass
-class Finish:
-    """What is still to be done to a photo, in this order. `training/step.py` does the same to a batch."""
-
-    gamma: float = 1
-    mixing: np.ndarray = field(default_factory=lambda: np.eye(3, dtype=np.float32))  # RGB times this
-    grain: float = 0  # the deviation of noise before the blur
-    blur: float = 0  # σ in pixels
-    noise: float = 0
-
-    def numbers(self) -> list[float]:
-        return [self.gamma, self.grain, self.blur, self.noise, *self.mixing.flat]
-
-    def __call__(self, photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        if self.gamma != 1 or (self.mixing != np.eye(3)).any():
-            photo = cv2.transform(photo ** np.float32(self.gamma), self.mixing.T)
-        photo = (artefacts.add_noise(photo, self.grain, rng) if self.grain else photo).clip(0, 1)
-        photo = artefacts.blur(photo, self.blur) if self.blur else photo
-        return artefacts.add_noise(photo, self.noise, rng) if self.noise else photo
-
-
-@dataclass
 class Patch:
     cut_photo: np.ndarray  # (h, w, 3) bytes, or floats in 0–1
     cut_masks: np.ndarray  # (h, w, classes) likewise, without an exclusive task's background
@@ -40,20 +19,13 @@ class Patch:
     donor: Callable[[], "Patch"] | None = None  # cuts a patch around a rare class
     fundus: bool = False  # Black is then the surround of the field of view.
     raw: bool = False  # `segment` blackens the surround, but a device file gets it as it is.
-    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
-    _finish: Finish | None = None
     _photo: np.ndarray | None = None
 
     @property
-    def finish(self) -> Finish:
-        self._finish = self._finish or Finish()
-        return self._finish
-
-    @property
     def photo(self) -> np.ndarray:
-        """(h, w, 3) float32. What is drawn on it comes after the finish so far, so the host has to apply that now."""
-        photo = _floats(self.cut_photo) if self._photo is None else self._photo
-        self._photo, self._finish = self._finish(photo, self.rng) if self._finish else photo, None
+        """(h, w, 3) float32."""
+        if self._photo is None:
+            self._photo = _floats(self.cut_photo)
         return self._photo
 
     @photo.setter

@@ -1,0 +1,40 @@
+"""Tiling inside a graph, for a network that takes one size only, or that pools over all of its input."""
+
+import numpy as np
+import tensorflow as tf
+
+from retseg.export.resampling import along, size_of
+from retseg.export.serving import Network, Tensor
+from retseg.inference.card import Window
+from retseg.inference.tiling import placed
+
+
+def tiled(network: Network, window: Window) -> Network:
+    """It takes a view no smaller than the window. The tiles are `predict_tiled`'s, and pass as one batch."""
+
+    def run(view: Tensor) -> Tensor:
+        (height, width), (tall, wide) = size_of(view), window.size
+        rows, columns = placed(height, tall, window.overlap), placed(width, wide, window.overlap)
+        for axis, tiles in ((1, rows), (2, columns)):
+            pixels = np.concatenate([start + np.arange(len(weights)) for start, weights in tiles])
+            view = tf.gather(view, pixels.astype(np.int32), axis=axis)
+        # Four dimensions at most, which is all that a GPU delegate has.
+        batch = tf.transpose(tf.reshape(view, (len(rows), tall, len(columns), -1)), (0, 2, 1, 3))
+        planes = network(tf.reshape(batch, (-1, tall, wide, 3)))
+        sheet = tf.transpose(tf.reshape(planes, (len(rows), len(columns), tall, -1)), (0, 2, 1, 3))
+        sheet = tf.reshape(sheet, (1, *size_of(view), -1))
+        return _blended(_blended(sheet, 1, rows), 2, columns)
+
+    return run
+
+
+def _blended(sheet: Tensor, axis: int, tiles: list[tuple[int, np.ndarray]]) -> Tensor:
+    """From tiles that lie side by side along that axis to the weighted sum at each pixel that they cover."""
+    pixels = np.concatenate([start + np.arange(len(weights)) for start, weights in tiles])
+    weights = np.concatenate([weights for _, weights in tiles])
+    order, counts = np.argsort(pixels, kind="stable"), np.bincount(pixels)
+    firsts, parts = np.cumsum(counts) - counts, []
+    for layer in range(counts.max()):
+        taken = order[firsts + np.minimum(layer, counts - 1)].astype(np.int32)
+        parts.append(tf.gather(sheet, taken, axis=axis) * along(axis, weights[taken] * (layer < counts)))
+    return sum(parts[1:], parts[0])
