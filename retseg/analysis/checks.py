@@ -117,7 +117,8 @@ def _doubts_about_colour(found: Findings, looks: Looks, needy: list[str]) -> Ite
     elif needy and looks.colour < _LEAST_COLOUR:
         yield Doubt(f"it is grey or all of one tint, but {needy[0]} and the like need colour", needy, why)
     elif found.photo.two_colour:
-        yield Doubt("", note="it has no blue, so its green stood in for that")
+        need_blue = [name for name in needy if structure(name).kind != "tree"]  # Arteries and veins come out alike.
+        yield Doubt("", need_blue, "they need blue", note="it has no blue, so its green stood in for that")
 
 
 def _doubled_by_hand(found: Findings) -> np.ndarray:

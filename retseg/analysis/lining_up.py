@@ -35,4 +35,4 @@ def _better_fit(as_given: np.ndarray, as_turned: np.ndarray, theirs: np.ndarray)
 
 
 def _dice(one: np.ndarray, other: np.ndarray) -> float:
-    return 2 * np.count_nonzero(one & other) / max(1, np.count_nonzero(one) + np.count_nonzero(other))
+    return 2 * int(np.count_nonzero(one & other)) / max(1, int(np.count_nonzero(one) + np.count_nonzero(other)))

@@ -26,7 +26,9 @@ _LEAST_STROKES = 3.3  # So have two or three reflexes of a flash in a row.
 _WEIGHTS = np.array([-47.59, 2.48, -0.04, -1.47, 5.95, 1.21, 0.14, 3.78, 14.92, 9.76])
 _SURE, _LIKELY = 1.3, -2.0
 _SURE_IN_SECTIONS = 3.0  # Cells can stand in a row.
-_SHORTEST = 3.5  # times its height. Vessels stand out as a band where they cross the bright disc, but a disc is round.
+# Vessels stand out as a band where they cross the bright disc. But a disc is round, and larger than most letters.
+_SHORTEST = 3.5  # times a line's height
+_SMALLEST_DISC = 0.1  # the box round such a band, across it, as a share of the picture's longer side
 _LEAST_CROWDED = 0.7  # strokes to a line's height. A row of cells has one to each cell and the gap after it.
 
 
@@ -52,12 +54,18 @@ def find_lettering(picture: Image.Image, *, fundus: bool = True) -> tuple[Box, .
     """A box round each whole line. Doubtful lines count only in a picture that has a sure one."""
     lines = [line for line in candidates(picture) if line.score > _LIKELY]
     if fundus:
-        long = [line for line in lines if line.length >= _SHORTEST]
-        lines = [line for line in lines if any(map(line.touches, long))]  # A short word belongs to a line beside it.
+        plain = [line for line in lines if not _may_be_the_eyes_own(line, picture)]
+        lines = [line for line in lines if any(map(line.touches, plain))]  # A short word belongs to a line beside it.
     else:
         lines = [line for line in lines if line.crowding > _LEAST_CROWDED]
     sure = _SURE if fundus else _SURE_IN_SECTIONS
     return tuple({line.box: None for line in lines}) if any(line.score > sure for line in lines) else ()
+
+
+def _may_be_the_eyes_own(line: Line, picture: Image.Image) -> bool:
+    left, top, right, bottom = line.box
+    large = min(right - left, bottom - top) > _SMALLEST_DISC * max(picture.size)
+    return line.length < _SHORTEST and (large or line.score <= _SURE)
 
 
 def candidates(picture: Image.Image) -> Iterator[Line]:

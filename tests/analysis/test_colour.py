@@ -46,6 +46,13 @@ def test_a_two_colour_photo_has_the_same_vessels(photo, tmp_path):
     assert dice(two.masks["vessels"], three.masks["vessels"]) > 0.95
 
 
+def test_a_two_colour_photo_has_no_cup(photo):
+    row = retseg.measure(tinted(photo, (1, 1, 0)), model="disc")
+    assert (row.status, row.values["cup_to_disc_vertical"]) == ("ok", None)
+    assert "they need blue" in row.reasons[-1]
+    assert row.values["disc_diameter_px"] == pytest.approx(57, rel=0.1)
+
+
 def test_what_compression_leaves_is_no_blue_but_a_weak_blue_is(photo):
     assert Photo.read(compressed(Image.fromarray(tinted(photo, (1, 1, 0))), 75)).two_colour
     assert not Photo.read(tinted(photo, (1, 1, 0.2))).two_colour

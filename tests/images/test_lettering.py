@@ -91,6 +91,12 @@ def test_reflexes_in_a_row_are_no_lettering(photo, count):
     assert not find_lettering(glaring)
 
 
+@pytest.mark.parametrize("name", ["Lee", "DOE", "Li Na"])
+def test_a_short_name(photo, name):
+    picture, inked = lettered(photo, (150, 290), "white", text=name)
+    assert not shown(picture)[inked].any()
+
+
 def with_crowded_disc(photo, count):
     """A dark eye, whose vessels stand out only where they cross its bright disc side by side."""
     disc = cv2.GaussianBlur(cv2.ellipse(np.zeros((400, 400)), (68, 182), (32, 18), 0, 0, 360, 1, -1), (0, 0), 1.5)
