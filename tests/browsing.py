@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from retseg.analysis.models import Models
 from retseg.batch.folder import PhotoFiles
-from retseg.batch.record import Entry, Record, open_journal
+from retseg.batch.record import Entry, Record, Told, open_journal
 from retseg.batch.report.loadable import as_script
 from retseg.batch.report.page import write_report
 from retseg.batch.review.decisions import fingerprint_of
@@ -16,6 +16,7 @@ from retseg.batch.review.photo_review import digest_of
 from retseg.batch.review.reading import read_review
 from retseg.batch.review.study_review import StudyReview
 from retseg.batch.table import Table
+from retseg.batch.told import with_row
 
 expect.set_options(timeout=30_000)
 POOR = "a poor photo: it seems dark"
@@ -73,7 +74,9 @@ def made_up(out, entries, manifest=None, model="vessels"):
         journal._database.execute("BEGIN")
         for entry in entries:
             journal.put(entry.image, entry)
-        table = Table(StudyReview([], [], journal), models := Models([model]), manifest)
+        rows = manifest.join(journal.names()).rows if manifest else {}
+        told = {name: with_row(Told(), manifest, row) for name, row in rows.items()}
+        table = Table(StudyReview([], [], journal), models := Models([model]), told)
         write_report(out, models, table, Record())
 
 

@@ -15,13 +15,24 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
-def status_digest(paths: Iterable[Path], *fields: str) -> str:
-    """Of the files' sizes and times, and any more `fields` of their status."""
+def files_digest(paths: Iterable[Path]) -> str:
+    """Of their bytes, wherever they lie. Some may be absent."""
 
-    def status(path: Path) -> list[int] | None:
+    def content(path: Path) -> str | None:
+        with suppress(OSError):
+            return file_digest(path) if path.is_file() else None
+        return None
+
+    return digest(*map(content, paths))
+
+
+def status_digest(paths: Iterable[Path]) -> str:
+    """While this stays, so do the files' bytes. A copy keeps the time of the last write, but not of the last change."""
+
+    def status(path: Path) -> tuple[int, ...] | None:
         with suppress(OSError):
             found = path.stat()
-            return [getattr(found, field) for field in ("st_size", "st_mtime_ns", *fields)]
+            return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
         return None
 
     return digest(*map(status, paths))

@@ -24,6 +24,10 @@ _MOST_ON_WINDOWS = 60  # It cannot wait on more processes at once.
 _PATIENCE_S = 20
 
 
+def photos_at_once() -> int:
+    return max(1, int(min(cores(), memory_bytes() / _BYTES_PER_WORKER)))
+
+
 @dataclass(frozen=True)
 class Workers:
     count: int
@@ -39,7 +43,7 @@ class Workers:
         """
         if scheduler:
             return cls(count or 256, 1, scheduler=scheduler)
-        count = min(count or max(1, int(min(cores(), memory_bytes() / _BYTES_PER_WORKER))), photos)
+        count = min(count or photos_at_once(), photos)
         count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         return cls(count, min(8, max(1, cores() // count)), processes=cut_short or photos > _FEW_PHOTOS)
 

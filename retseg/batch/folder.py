@@ -1,22 +1,22 @@
 """Which files a results folder has for each photo, and which of them are the user's work."""
 
+import filecmp
 import itertools
 import os
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from retseg._support.files import printable
-from retseg._support.hashes import digest
+from retseg._support.files import printable, replacing
+from retseg._support.hashes import digest, file_digest
 from retseg._support.progress import say
 from retseg.anatomy import CELL_TABLES, PROFILES, REGION_TABLE, VESSEL_TABLE
-from retseg.images.kinds import READ, suffix_of
-from retseg.images.search import pairing_key
+from retseg.batch.record import JOURNAL_FILE, Entry, Record
 from retseg.images.write import is_untouched_mask
 
 TABLE, REPORT, COLUMNS, SET_ASIDE = "results.csv", "report.html", "columns.csv", "replaced-edits"
+OF_EARLIER_PHOTOS = "of-earlier-photos"  # in SET_ASIDE, for the edits of photos whose names others have taken
 _OVERLAYS, _PROBABILITIES, _PICTURES = "overlays", "probabilities", "report"
 CELLS = f"{_PICTURES}/columns"  # the report's table, if it is too large for the page itself
 _LONG_TABLES = (PROFILES, CELL_TABLES)
@@ -33,17 +33,15 @@ def report_stem(output: str) -> str:
     return f"{_PICTURES}/{key[:2]}/{key[2:]}"
 
 
-def other_masks(out: Path, classes: Sequence[str], outputs: Collection[str]) -> dict[str, list[Path]]:
-    """The images in the class folders that have not the very name of an output's mask, by pairing key."""
-    found = defaultdict(list)
-    for name in classes:
-        for parent, _, files in os.walk(out / name):
-            prefix = f"{Path(parent).relative_to(out / name).as_posix()}/".removeprefix("./")
-            for file in files:
-                ours = file.endswith(".png") and prefix + file[:-4] in outputs
-                if not ours and suffix_of(file) in READ and not file.startswith("."):
-                    found[pairing_key(prefix + file)].append(Path(parent, file))
-    return found
+def classes_in(record: Record) -> list[str]:
+    """All that the folder has ever had."""
+    return [name for name in record.written if name not in (*BESIDES_MASKS["measure"], JOURNAL_FILE)]
+
+
+def folders_for(classes: Sequence[str]) -> dict[str, str]:
+    """Those in which a photo has a file of its own name, each with that file's suffix."""
+    pictures = dict.fromkeys([*classes, *(f"{_PROBABILITIES}/{name}" for name in classes)], ".png")
+    return pictures | {_OVERLAYS: ".jpg"} | dict.fromkeys(_LONG_TABLES, ".csv")
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,9 @@ class PhotoFiles:
     out: Path
     output: str
     classes: Sequence[str]
-    saved_as: Sequence[Path] = ()
+    saved_as: Sequence[Path] = ()  # masks that the user saved beside retseg's, with another suffix
+    entry: Entry | None = None
+    aside: Sequence[Path] = ()  # what has been set aside
 
     def mask(self, name: str) -> Path:
         return self.out / name / f"{self.output}.png"
@@ -74,51 +74,130 @@ class PhotoFiles:
     def picture(self) -> Path:
         return self.layers.with_suffix(".jpg")
 
+    def named(self) -> dict[str, Path]:
+        """The files that a user may find by the photo's name, and so may change, by their folder."""
+        suffixes = folders_for(self.classes)
+        return {folder: self.out / f"{folder}/{self.output}{suffix}" for folder, suffix in suffixes.items()}
+
     def made(self) -> list[Path]:
-        """All that retseg may have written, but for probabilities."""
-        return [*map(self.mask, self.classes), self.overlay, self.layers, self.picture, *map(self.table, _LONG_TABLES)]
+        """All that retseg may have written."""
+        return [*self.named().values(), self.layers, self.picture]
+
+    def everything(self) -> list[Path]:
+        return [*self.made(), *self.saved_as, *self.aside]
+
+    def hashes_of(self, name: str) -> set[str]:
+        """Of the masks that the photo is known to have had in that class: retseg's, and the user's."""
+        edit = self.entry.edits.get(name, ()) if self.entry else ()
+        return {*edit[:1], self._written.get(name, "")} - {""}
 
     def edits(self) -> list[tuple[str, Path]]:
-        """Each with its class."""
+        """The masks that are the user's, each with its class."""
         found = [(name, self.mask(name)) for name in self.classes if self.mask(name).is_file()]
-        found += [(path.relative_to(self.out).parts[0], path) for path in self.saved_as]
+        found += [(path.relative_to(self.out).parts[0], path) for path in self.saved_as if path.is_file()]
         # Where letter case does not count, 01.PNG is found under both names.
         distinct = {os.path.normcase(path.resolve()): (name, path) for name, path in found if name in self.classes}
-        return [(name, path) for name, path in distinct.values() if not is_untouched_mask(path, name)]
+        return [(name, path) for name, path in distinct.values() if self._is_users(name, path)]
+
+    def write(self, path: Path, writer: Callable[[Path], None]) -> dict[str, str]:
+        """What lies there is set aside, unless retseg wrote it. Returns the new file's part of `Entry.written`."""
+        folder = self._folder_of(path)
+        if path.is_file() and self._has_hashes and file_digest(path) != self._written.get(folder):
+            with replacing(path) as partial:
+                writer(partial)
+                if not filecmp.cmp(path, partial, shallow=False):  # as it is if a stopped run left it
+                    self.set_aside(path)
+        else:
+            writer(path)
+        return {folder: file_digest(path)}
 
     def remove_made(self) -> list[Path]:
-        """Returns the edits, which stay."""
-        edits = [path for _, path in self.edits()]
-        for path in {*self.made(), *map(self.probabilities, self.classes)} - set(edits):
-            path.unlink(missing_ok=True)
-            self._prune(path)
-        return edits
+        """Returns the user's files, which stay."""
+        theirs = [path for _, path in self.edits()]
+        for folder, path in self.named().items():
+            if folder not in self.classes and path.is_file() and self._is_users(folder, path):
+                theirs.append(path)
+        for path in self.made():
+            if path not in theirs:
+                self.remove(path)
+        return theirs
 
-    def set_aside(self, edit: Path) -> None:
-        aside = self.out / SET_ASIDE / edit.relative_to(self.out)
-        names = itertools.chain([aside], (aside.with_stem(f"{aside.stem}~{n}") for n in itertools.count(2)))
-        self._move(edit, next(name for name in names if not name.exists()))
+    def remove(self, path: Path) -> None:
+        path.unlink(missing_ok=True)
+        self._prune(path)
 
-    def move_to(self, output: str) -> list[Path]:
-        """The edits move, and the rest is made again. Returns the new `saved_as`."""
-        moved = []
-        for name, edit in self.edits():
-            if (target := self.out / name / f"{output}{edit.suffix}").exists() and not is_untouched_mask(target, name):
-                self.set_aside(edit)
-                say(f"warning: {target} is used in place of the earlier edit {edit}, which is now in {SET_ASIDE}.")
+    def make_way(self) -> list[Path]:
+        """For another photo of this name. Returns where the user's files now are."""
+        theirs = self.remove_made() if self.entry and self.entry.content else []
+        moves = {path: path.relative_to(self.out) for path in theirs}
+        moves |= {path: path.relative_to(self.out / SET_ASIDE) for path in self.aside}
+        earlier = self.out / SET_ASIDE / OF_EARLIER_PHOTOS
+        return [self._move(path, _free(earlier / below)) for path, below in moves.items()]
+
+    def set_aside(self, edit: Path) -> Path:
+        return self._move(edit, _free(self.out / SET_ASIDE / edit.relative_to(self.out)))
+
+    def move_to(self, output: str) -> "PhotoFiles":
+        """A file of the user's that already has the new name stands, since they may have renamed it themselves."""
+        new = replace(self, output=output, saved_as=(), aside=())
+        saved_as = []
+        aside = [self._move(path, _free(new._renamed(path, self.output))) for path in self.aside]
+        moves = [(self.layers, new.layers), (self.picture, new.picture)]
+        for path in (*self.named().values(), *self.saved_as):
+            if not path.is_file():
+                continue
+            folder, target = self._folder_of(path), new._renamed(path, self.output)
+            if not (target.is_file() and self._is_users(folder, target)):
+                moves.append((path, target))
+            elif self._is_users(folder, path):
+                aside.append(self._move(path, _free(self.out / SET_ASIDE / target.relative_to(self.out))))
+                say(f"warning: {target} is used in place of the earlier edit, which is now {aside[-1]}.")
             else:
-                self._move(edit, target)
-            moved += [target] * (edit.suffix != ".png")
-        replace(self, saved_as=()).remove_made()
-        return moved
+                self.remove(path)
+            if path in self.saved_as:
+                saved_as.append(target)
+        for path, target in moves:
+            if path.is_file():
+                self._move(path, target)
+        return replace(new, saved_as=saved_as, aside=aside)
 
-    def _move(self, path: Path, target: Path) -> None:
+    @property
+    def _written(self) -> dict[str, str]:
+        return (self.entry and self.entry.written) or {}
+
+    @property
+    def _has_hashes(self) -> bool:
+        """Version 2 kept none."""
+        return not self.entry or self.entry.written is not None
+
+    def _is_users(self, folder: str, path: Path) -> bool:
+        hashed = file_digest(path)
+        if hashed == self._written.get(folder):
+            return False
+        if hashed in self.hashes_of(folder) or (self.entry and folder in self._written and not self.entry.interrupted):
+            return True
+        # Not all that retseg wrote is on record, so only a mask's own seal can tell.
+        return folder in self.classes and not is_untouched_mask(path, folder)
+
+    def _folder_of(self, path: Path) -> str:
+        return "/".join(path.relative_to(self.out).parts[: -1 - self.output.count("/")])
+
+    def _renamed(self, path: Path, old_output: str) -> Path:
+        return path.parents[old_output.count("/")] / f"{self.output}{path.suffix}"
+
+    def _move(self, path: Path, target: Path) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         path.replace(target)
         self._prune(path)
+        return target
 
     def _prune(self, gone: Path) -> None:
         """A folder's name may be a patient's too."""
         with suppress(OSError):
             for folder in gone.relative_to(self.out).parents[:-2]:
                 (self.out / folder).rmdir()
+
+
+def _free(path: Path) -> Path:
+    names = itertools.chain([path], (path.with_stem(f"{path.stem}~{number}") for number in itertools.count(2)))
+    return next(name for name in names if not name.exists())

@@ -18,9 +18,16 @@ class Input:
     root: Path  # the folder that it was found below
     name: str  # its relative path, as in the table
     output: str  # likewise, without a suffix
+    given_as: str = ""  # its name today, where the study knows it by a longer one
     pixel_size: PixelSize | None = None
     masks: dict[str, Path | None] | None = None  # another tool's, by class; None for one that they lack
     saved_as: Sequence[Path] = ()  # masks that the user saved beside retseg's, with another suffix
+
+    def take_name(self, name: str, output: str) -> None:
+        if name != self.name:
+            self.given_as = self.given_as or self.name
+        self.name = name
+        self.output = output
 
     @property
     def place(self) -> str:
@@ -28,8 +35,7 @@ class Input:
 
     @property
     def seen(self) -> str:
-        """A copy keeps the time of the last write, but not that of the last change."""
-        return status_digest([self.path], "st_ctime_ns")
+        return status_digest([self.path])
 
 
 def absolute(file: object) -> Path:

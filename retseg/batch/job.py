@@ -4,6 +4,7 @@ import errno
 import zlib
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ import numpy as np
 from retseg._support.csv_files import write_table
 from retseg._support.errors import RetsegError
 from retseg._support.files import printable
-from retseg._support.hashes import digest, file_digest, status_digest
+from retseg._support.hashes import digest, file_digest, files_digest, status_digest
 from retseg._support.quiet import mute_readers
 from retseg._support.version import __version__
 from retseg.analysis.checks import Doubt
@@ -26,8 +27,9 @@ from retseg.batch.review.decisions import fingerprint_of
 from retseg.batch.review.flags import flag_hash
 from retseg.batch.review.photo_review import PhotoReview, digest_of
 from retseg.batch.review.places import places_hit
-from retseg.batch.whereabouts import Whereabouts
+from retseg.batch.whereabouts import located
 from retseg.images.decode import check_file
+from retseg.images.fingerprint import picture_digest
 from retseg.images.search import is_archive
 from retseg.images.write import write_mask, write_picture, write_probabilities
 
@@ -57,7 +59,7 @@ class Job:
     def recipe(self) -> str:
         return digest(self.model_hash, self.command, __version__)
 
-    def __call__(self, one: Input, earlier: Entry | None, review: PhotoReview) -> Entry:
+    def __call__(self, one: Input, earlier: Entry, review: PhotoReview) -> Entry:
         """One bad file fails alone."""
         mute_readers()
         cv2.setNumThreads(self.threads)
@@ -65,6 +67,7 @@ class Job:
             raise Halt(
                 f"a worker does not see {self.out} and the same models; all must share a file system and version"
             )
+        untouched = self.files_seen(one)
         try:
             return self._work(one, earlier, review)
         except Halt:
@@ -75,26 +78,49 @@ class Job:
             reason = getattr(error, "strerror", None) or str(error)
         except Exception as error:
             reason = f"a fault in retseg ({type(error).__name__}: {error})"
-        return self.failure(one, earlier, reason)
+        half_written = self.files_seen(one) != untouched
+        return self.failure(one, earlier.but(interrupted=True) if half_written else earlier, reason)
 
-    def failure(self, one: Input, earlier: Entry | None, reason: str) -> Entry:
-        kept = earlier.model_dump(include={"content", "edits"}) if earlier and earlier.content else {}
-        reason += " (the masks of this name are from an earlier run)" * bool(kept)
+    def first_entry(self, one: Input) -> Entry:
+        """Of a photo that has not been worked on, by which its files are found if the run is stopped."""
+        return self._entry(one, status="failed", listed=False, interrupted=True, written={})
+
+    def failure(self, one: Input, earlier: Entry, reason: str) -> Entry:
+        kept = earlier.model_dump(include={"content", "file", "picture", "edits", "written", "interrupted"})
+        if earlier.content:
+            reason += " (the masks of this name are from an earlier run)"
         return self._entry(one, status="failed", reason=printable(reason), **kept)
 
-    def is_done(self, one: Input, earlier: Entry | None, review: PhotoReview) -> bool:
+    def is_done(self, one: Input, earlier: Entry, review: PhotoReview) -> bool:
         """Whether nothing has changed since: photo, masks, models, settings or what a review asks for."""
-        if earlier is None or not earlier.stamp or (self.overwrite and set(earlier.edits) & set(self.models.names)):
+        files = self._files(one, earlier)
+        if earlier.interrupted or earlier.seen != one.seen or not review.is_measured_in(earlier):
             return False
-        stamp = self._stamp(one, self._sources(one), review.rejects(earlier.content))
-        return earlier.stamp == stamp and review.is_measured_in(earlier)
+        if self.overwrite and set(earlier.edits) & set(files.classes):
+            return False
+        if self.probabilities and not all(files.probabilities(name).exists() for name in files.classes):
+            return False
+        if earlier.stamp != self._stamp(one, earlier.file, review.rejects(earlier.content)):
+            return False
+        return earlier.files_seen == self.files_seen(one) or earlier.files == digest(
+            files_digest(_given(one)), files_digest(files.made())
+        )
 
-    def _work(self, one: Input, earlier: Entry | None, review: PhotoReview) -> Entry:
-        seen, sources = one.seen, self._sources(one)  # before reading, so that a change meanwhile shows next time
+    def files_seen(self, one: Input) -> str:
+        """It changes whenever a file of the photo's does, and also when one is only moved or copied."""
+        return digest(status_digest(_given(one)), status_digest(self._files(one).made()))
+
+    def _work(self, one: Input, earlier: Entry, review: PhotoReview) -> Entry:
+        # Before reading, so that a change meanwhile shows next time.
+        seen = one.seen
+        given_seen = status_digest(_given(one))
+        given = files_digest(_given(one))
         check_file(one.path)
         if is_archive(one.name):
             raise RetsegError("is an archive; unpack any photos that it holds, and move it out of their folder")
-        files, content = self._files(one), file_digest(one.path)
+        files = self._files(one, earlier)
+        file = file_digest(one.path)
+        content = earlier.content if file == earlier.file else file
         found = files.edits()
         edited = {} if self.overwrite else _one_to_a_class(found, self.out)
         edits = {name: _hashes(path, name, earlier, content) for name, path in edited.items()}
@@ -116,30 +142,43 @@ class Job:
         )
         if not eye.findings:
             raise RetsegError(eye.reasons[0])
+        picture = earlier.picture if file == earlier.file and earlier.picture else picture_digest(one.path)
         try:
             for _, path in found if self.overwrite else ():
                 files.set_aside(path)
-            self._write(files, eye, kept=list(edited))
-            self._write_measured(files, eye, fingerprint_of(content, masks), rejected=review.rejects(content))
+            written = self._write(files, eye, kept=list(edited))
+            written |= self._write_measured(
+                files, eye, fingerprint_of(content, masks), rejected=review.rejects(content)
+            )
         except OSError as error:
             if error.errno in _OWN_FAULTS:
                 raise
             raise Halt(f"cannot write to {self.out}: {error.strerror or error}") from None
-        if earlier:  # An edit of a class that is not among today's must not come to pass for this photo's.
-            edits |= {name: hashes for name, hashes in earlier.edits.items() if name not in files.classes}
+        # An edit of a class that is not among today's must not come to pass for this photo's.
+        edits |= {name: hashes for name, hashes in earlier.edits.items() if name not in files.classes}
         values = {name: value for name, value in eye.values.items() if value is not None}
         outcome = {"status": eye.status, "reason": "; ".join(eye.reasons), "values": values, "details": eye.details}
         reviewed = {"accepted": accepted, "corrections": digest_of(corrections), "changes": eye.changes}
         flags = tuple(map(flag_hash, eye.flags))
         reviewed |= {"flags": flags, "unseen": review.unseen(content, masks, flags)}
         reviewed |= {"places": places_hit(corrections, eye.sheet)}
-        hashes = {"edits": edits, "content": content, "masks": masks, "seen": seen}
-        stamp = self._stamp(one, sources, review.rejects(content))
-        return self._entry(one, size=eye.findings.field.size, stamp=stamp, **outcome, **reviewed, **hashes)
+        hashes = {
+            "seen": seen,
+            "file": file,
+            "picture": picture,
+            "content": content,
+            "written": (earlier.written or {}) | written,
+            "edits": edits,
+            "masks": masks,
+            "stamp": self._stamp(one, file, review.rejects(content)),
+            "files": digest(given, files_digest(files.made())),
+            "files_seen": digest(given_seen, status_digest(files.made())),
+        }
+        return self._entry(one, size=eye.findings.field.size, **outcome, **reviewed, **hashes)
 
     def _entry(self, one: Input, **fields: Any) -> Entry:
-        where = Whereabouts.of(one.path, one.root, self.out)
-        return Entry(image=printable(one.name), where=where, place=one.place, recipe=self.recipe, **fields)
+        fields |= located(one.path, one.root, self.out)
+        return Entry(image=printable(one.name), recipe=self.recipe, **fields)
 
     def _own_masks(
         self, one: Input, edited: dict[str, Path], stale: list[str]
@@ -166,36 +205,43 @@ class Job:
         }
         return own, doubts
 
-    def _write(self, files: PhotoFiles, eye: Eye, kept: list[str]) -> None:
+    def _write(self, files: PhotoFiles, eye: Eye, kept: list[str]) -> dict[str, str]:
         assert eye.findings
+        written: dict[str, str] = {}
         for name in files.classes:
             if name not in kept:
-                write_mask(files.mask(name), eye.masks[name], name)
+                written |= files.write(files.mask(name), partial(write_mask, mask=eye.masks[name], name=name))
             plane = files.probabilities(name)
             if self.probabilities or plane.exists():  # An earlier model's must not stay beside this mask.
-                write_probabilities(plane, eye.findings.probabilities[name])
-        write_picture(files.overlay, eye.findings.overlay())
+                writer = partial(write_probabilities, probabilities=eye.findings.probabilities[name])
+                written |= files.write(plane, writer)
+        return written | files.write(files.overlay, partial(write_picture, picture=eye.findings.overlay()))
 
-    def _write_measured(self, files: PhotoFiles, eye: Eye, fingerprint: str, *, rejected: bool) -> None:
+    def _write_measured(self, files: PhotoFiles, eye: Eye, fingerprint: str, *, rejected: bool) -> dict[str, str]:
+        written: dict[str, str] = {}
         if eye.sheet:
             from retseg.batch.report.photo_files import write_photo_files
 
-            for folder, rows in eye.sheet.tables.items():
-                write_table(files.table(folder), [] if rejected else rows, [] if rows and not rejected else _PLACE)
+            for folder, measured in eye.sheet.tables.items():
+                rows = [] if rejected else measured
+                written |= files.write(
+                    files.table(folder), partial(write_table, rows=rows, columns=() if rows else _PLACE)
+                )
             write_photo_files(files, eye, fingerprint)
+        return written
 
-    def _files(self, one: Input) -> PhotoFiles:
-        return PhotoFiles(self.out, one.output, self.models.names, one.saved_as)
+    def _files(self, one: Input, entry: Entry | None = None) -> PhotoFiles:
+        return PhotoFiles(self.out, one.output, self.models.names, one.saved_as, entry)
 
-    def _sources(self, one: Input) -> str:
-        paths = [one.path, *filter(None, (one.masks or {}).values()), *one.saved_as]
-        return digest(paths, status_digest(paths, "st_ctime_ns"))
-
-    def _stamp(self, one: Input, sources: str, rejected: bool) -> str:
-        files = self._files(one)
-        written = status_digest([*files.made(), *map(files.probabilities, files.classes if self.probabilities else ())])
+    def _stamp(self, one: Input, file: str, rejected: bool) -> str:
         emptied = rejected and not self.models.fundus  # Only a section has tables of its own.
-        return digest(self.recipe, one.name, one.pixel_size, sorted(one.masks or ()), sources, written, emptied)
+        supplied = {name: bool(path) for name, path in sorted((one.masks or {}).items())}
+        return digest(self.recipe, file, one.pixel_size, supplied, emptied)
+
+
+def _given(one: Input) -> list[Path]:
+    """The masks that are read for it, besides those with retseg's own names."""
+    return [*filter(None, (one.masks or {}).values()), *sorted(one.saved_as)]
 
 
 def _one_to_a_class(edits: list[tuple[str, Path]], out: Path) -> dict[str, Path]:
@@ -206,7 +252,8 @@ def _one_to_a_class(edits: list[tuple[str, Path]], out: Path) -> dict[str, Path]
     return dict(edits)
 
 
-def _hashes(edit: Path, name: str, earlier: Entry | None, content: str) -> tuple[str, str]:
+def _hashes(edit: Path, name: str, earlier: Entry, content: str) -> tuple[str, str]:
     """Of an edited mask, and of the photo that it was edited for."""
-    mask, known = file_digest(edit), earlier.edits.get(name) if earlier else None
-    return known if known and known[0] == mask else (mask, (earlier and earlier.content) or content)
+    mask = file_digest(edit)
+    known = earlier.edits.get(name)
+    return known if known and known[0] == mask else (mask, earlier.content or content)

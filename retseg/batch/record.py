@@ -2,25 +2,26 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
 from retseg._support.errors import RetsegError
-from retseg._support.files import read_text, write_text
+from retseg._support.files import from_printable, read_text, write_text
 from retseg._support.settings import Settings
 from retseg._support.version import __version__
-from retseg.batch.whereabouts import Whereabouts
+from retseg.analysis.pixel_size import PixelSize
 
 RECORD_FILE, JOURNAL_FILE = "retseg.json", "progress.sqlite"
+_BY_NAME = ("entries", "told", "identities")  # the journal's tables with rows for each photo
 
 
 class Record(Settings):
     """`retseg.json`: the versions and settings of the latest run."""
 
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     retseg_version: str = __version__
     command: Literal["segment", "measure"] = "segment"
     finished: bool = False
@@ -28,7 +29,33 @@ class Record(Settings):
     settings: dict[str, Any] = {}
     libraries: dict[str, str] = {}
     written: tuple[str, ...] = ()  # the files and folders that are retseg's
-    tables: tuple[str, ...] = ()  # hashes of the tables as retseg left them
+    tables: tuple[str, ...] = ()  # hashes of the tables and the report as retseg left them
+
+
+class Whereabouts(Settings):
+    path: str  # from the results folder, which so holds no more of the machine's folders than it must
+    root: int  # The folder that the user gave is this parent of the photo, counted from 0.
+    drive: int  # likewise the mount point
+
+    def photo(self, out: Path) -> Path:
+        return Path(os.path.normpath(out / from_printable(self.path)))
+
+    def folder(self, out: Path) -> Path:
+        """The one that the user gave."""
+        parents = self.photo(out).parents
+        return parents[min(self.root, len(parents) - 1)]
+
+
+class Told(Settings):
+    """What the user has told of one photo."""
+
+    pixel_size: PixelSize | None = None
+    manifest: str = ""  # the name of its file
+    cells: dict[str, tuple[str, str]] = {}  # each column's title and text, by its key
+
+    @property
+    def has_row(self) -> bool:
+        return any(text for _, text in self.cells.values())
 
 
 class Entry(Settings):
@@ -47,15 +74,21 @@ class Entry(Settings):
     changes: tuple[str, ...] = ()  # what the review made different, in words
     listed: bool = True  # If not, it has left the table, and is kept so that its files can be found.
     where: Whereabouts | None = None  # Version 1 had none.
-    # Hashes of the photo's path, its bytes, and its size and times.
-    place: str = ""
-    content: str = ""
-    seen: str = ""
+    interrupted: bool = False  # Work on it has begun and not ended, so it may have files that `written` lacks.
+    # All that follows are hashes.
+    place: str = ""  # of the photo's path
+    seen: str = ""  # of its size and times
+    file: str = ""  # of its bytes today
+    picture: str = ""  # of its pixels; version 2 had none
+    content: str = ""  # of its bytes when it first had this picture; edits and decisions are bound to this
+    written: dict[str, str] | None = None  # of the files as retseg wrote them, by their folder; version 2 had none
     edits: dict[str, tuple[str, str]] = {}  # by class: of an edited mask, and of the photo that it was edited for
     masks: str = ""  # of where its masks came from: the models, and any files of the user's
     corrections: str = ""  # of those that a reviewer made to its vessels
     recipe: str = ""  # of the models, the command and retseg's version
-    stamp: str = ""  # of this photo's settings, and the sizes and times of all files read and written for it
+    stamp: str = ""  # of its bytes and settings, when it was done
+    files: str = ""  # of the other files that were read and written for it
+    files_seen: str = ""  # of their sizes and times, which spares reading them
 
     @property
     def row(self) -> dict[str, Any]:
@@ -88,6 +121,16 @@ class Journal:
         database.execute("PRAGMA secure_delete = ON")  # A name that is dropped must not linger in the file.
         database.execute("CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, entry TEXT NOT NULL)")
         database.execute("CREATE TABLE IF NOT EXISTS decisions (lines TEXT NOT NULL)")
+        database.execute("CREATE TABLE IF NOT EXISTS told (name TEXT PRIMARY KEY, told TEXT NOT NULL)")
+        database.execute("CREATE TABLE IF NOT EXISTS identities (identity TEXT PRIMARY KEY, name TEXT NOT NULL)")
+        database.execute("CREATE INDEX IF NOT EXISTS identities_by_name ON identities (name)")
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """All the changes or none, with one wait for the disk."""
+        self._database.execute("SAVEPOINT changes")
+        yield
+        self._database.execute("RELEASE changes")
 
     def get(self, name: str) -> Entry | None:
         row = self._database.execute("SELECT entry FROM entries WHERE name = ?", [name]).fetchone()
@@ -98,11 +141,27 @@ class Journal:
             "REPLACE INTO entries VALUES (?, ?)", [name, entry.model_dump_json(exclude_defaults=True)]
         )
 
+    def update(self, name: str, **fields: Any) -> None:
+        entry = self.get(name)
+        assert entry
+        self.put(name, entry.model_copy(update=fields))
+
     def drop(self, name: str) -> None:
-        self._database.execute("DELETE FROM entries WHERE name = ?", [name])
+        with self.at_once():
+            for table in _BY_NAME:
+                self._database.execute(f"DELETE FROM {table} WHERE name = ?", [name])
 
     def rename(self, old: str, new: str) -> None:
-        self._database.execute("UPDATE OR REPLACE entries SET name = ? WHERE name = ?", [new, old])
+        with self.at_once():
+            for table in _BY_NAME:
+                self._database.execute(f"UPDATE OR REPLACE {table} SET name = ? WHERE name = ?", [new, old])
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self._database.execute("SELECT name FROM entries ORDER BY name")]
+
+    def outlines(self) -> dict[str, Entry]:
+        """All entries, without what makes them large."""
+        return {name: entry.model_copy(update={"values": {}, "details": {}, "written": None}) for name, entry in self}
 
     def __iter__(self) -> Iterator[tuple[str, Entry]]:
         """In the order of their names."""
@@ -112,6 +171,24 @@ class Journal:
     def listed(self) -> Iterator[tuple[str, Entry]]:
         """Those that stand in the table."""
         return ((name, entry) for name, entry in self if entry.listed)
+
+    def told(self) -> dict[str, Told]:
+        return {name: Told.parse(text, JOURNAL_FILE) for name, text in self._database.execute("SELECT * FROM told")}
+
+    def keep_told(self, told: Mapping[str, Told]) -> None:
+        rows = ((name, one.model_dump_json(exclude_defaults=True)) for name, one in told.items())
+        with self.at_once():
+            self._database.execute("DELETE FROM told")
+            self._database.executemany("INSERT INTO told VALUES (?, ?)", rows)
+
+    def add_identity(self, identity: str, name: str) -> None:
+        """A hash of another name or picture that the photo goes by."""
+        self._database.execute("REPLACE INTO identities VALUES (?, ?)", [identity, name])
+
+    def known_as(self, identity: str) -> str:
+        """Empty if no photo is."""
+        row = self._database.execute("SELECT name FROM identities WHERE identity = ?", [identity]).fetchone()
+        return row[0] if row else ""
 
     def decisions(self) -> list[str]:
         """The review as the last run read it."""

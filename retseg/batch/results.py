@@ -2,7 +2,7 @@
 
 import itertools
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from retseg._support.csv_files import Rows, write_table
@@ -11,12 +11,11 @@ from retseg._support.hashes import file_digest
 from retseg._support.progress import say
 from retseg.batch.folder import CELLS, COLUMNS, DETAILS, REPORT, TABLE
 from retseg.batch.job import Job
-from retseg.batch.record import Record, write_record
+from retseg.batch.record import Record, Told, write_record
 from retseg.batch.review.study_review import StudyReview
-from retseg.batch.study_table import StudyTable
 
 
-def write_results(job: Job, review: StudyReview, record: Record, manifest: StudyTable | None) -> None:
+def write_results(job: Job, review: StudyReview, record: Record, told: Mapping[str, Told]) -> None:
     tables: dict[str, tuple[Rows, Sequence[str]]] = {
         TABLE: ((entry.row for _, entry in review.listed()), ["image", "status", "reason"])
     }
@@ -25,7 +24,7 @@ def write_results(job: Job, review: StudyReview, record: Record, manifest: Study
         from retseg.batch.report.page import write_report
         from retseg.batch.table import Table
 
-        table = Table(review, job.models, manifest)
+        table = Table(review, job.models, told)
         write_report(job.out, job.models, table, record)
         tables[TABLE] = (row for *_, row in table), list(table.columns)
         for name, more in detail_columns(job.models, metric=table.metric).items():
@@ -50,7 +49,19 @@ def write_results(job: Job, review: StudyReview, record: Record, manifest: Study
                 f"all photos are done, but {job.out / name} is open in another program and still has the old rows; "
                 "close it and repeat the command"
             ) from None
+    written += [file_digest(job.out / name) for name in _pages(job.out, record)]
     write_record(job.out, record.but(tables=written, finished=True))
+
+
+def set_aside_edited_pages(out: Path, before: Record) -> None:
+    """The report and the dictionary of columns. Only a finished run of version 3 has their hashes."""
+    if before.finished and before.format_version >= 3:
+        for name in _pages(out, before):
+            _set_aside_if_edited(out / name, before)
+
+
+def _pages(out: Path, record: Record) -> list[str]:
+    return [name for name in (REPORT, COLUMNS) if name in record.written and (out / name).is_file()]
 
 
 def _details(review: StudyReview, name: str) -> Rows:

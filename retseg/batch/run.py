@@ -10,54 +10,65 @@ from retseg._support.errors import RetsegError
 from retseg._support.files import alone_in, printable, remove_partial_files
 from retseg._support.progress import Bar, say
 from retseg.batch.executors import Workers
-from retseg.batch.folder import BESIDES_MASKS, SET_ASIDE
+from retseg.batch.folder import BESIDES_MASKS, classes_in
 from retseg.batch.inputs import Input
 from retseg.batch.job import Job
 from retseg.batch.record import JOURNAL_FILE, Entry, Journal, Record, open_journal, read_record, write_record
-from retseg.batch.results import write_results
+from retseg.batch.results import set_aside_edited_pages, write_results
+from retseg.batch.review.owners import Owners
 from retseg.batch.review.photo_review import PhotoReview
 from retseg.batch.review.reading import Review, read_review
 from retseg.batch.review.study_review import StudyReview
-from retseg.batch.settling import ADVICE, Settlement
-from retseg.batch.study_table import StudyTable
-from retseg.batch.whereabouts import Whereabouts
+from retseg.batch.shelves import all_set_aside
+from retseg.batch.told import Telling
+from retseg.batch.upgrade import upgrade
+from retseg.batch.upkeep import ADVICE, Upkeep
+from retseg.images.labels import describe
 
 _LIBRARIES = ("ai-edge-litert", "numpy", "opencv-python-headless", "pillow", "scikit-image", "scipy")
 
 
-def run(
-    job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any], manifest: StudyTable | None
-) -> Counter[str]:
+def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any], telling: Telling) -> Counter[str]:
     """How many inputs have each status. The table also keeps the rows of earlier photos that still exist."""
     names = [*job.models.names, *BESIDES_MASKS[job.command]]
     _check_folder(job, inputs, names)
     decisions, spare_rows = read_review(job.out) if job.command == "measure" else Review()
+    if not read_record(job.out):
+        telling.check(inputs)
     workers.check()
     with alone_in(job.out), open_journal(job.out) as journal:
         before = read_record(job.out) or Record(finished=True)
         record = Record(
             command=job.command,
             models=job.models.about,
-            settings=settings,
+            settings=telling.settings(before.settings) | settings,
             libraries={name: importlib.metadata.version(name) for name in _LIBRARIES},
             written=tuple(dict.fromkeys((*before.written, *names, JOURNAL_FILE))),
             tables=before.tables,
         )
-        classes = [name for name in record.written if name not in (*BESIDES_MASKS["measure"], JOURNAL_FILE)]
-        settlement = Settlement(job, inputs, journal, classes)
-        settlement.check()
+        with journal.at_once():  # A refusal leaves an older folder as it was.
+            upgrade(job.out, before, journal)
+            upkeep = Upkeep(job, inputs, journal, classes_in(record))
+            upkeep.check(decisions)
+            joined = telling.read(inputs, upkeep.others)
         remove_partial_files(job.out, below=False)
+        set_aside_edited_pages(job.out, before)
         write_record(job.out, record)
-        settlement.carry_out()
+        upkeep.carry_out()
+        telling.remember(inputs, upkeep.others, joined, journal)
+        del upkeep  # It holds something of every photo.
+        if decisions:
+            Owners(inputs, journal).check(decisions)
+        set_aside = all_set_aside(job.out)
         review = StudyReview(decisions, inputs, journal, spare_rows)
         tally = _work_through(job, inputs, workers, journal, review)
         review.warn()
         # A run that was killed leaves some, and so does a worker.
         for name in record.written if workers.can_die or not before.finished else ():
             remove_partial_files(job.out / name)
-        write_results(job, review, record, manifest)
-    if job.overwrite and (job.out / SET_ASIDE).exists():
-        say(f"The edited masks that --overwrite has replaced are in {job.out / SET_ASIDE}, for you to delete.")
+        if replaced := sorted(all_set_aside(job.out) - set_aside):
+            say(f"Your files that retseg has replaced are kept in {job.out}, for you to delete: {describe(replaced)}")
+        write_results(job, review, record, journal.told())
     return tally
 
 
@@ -85,25 +96,32 @@ def _work_through(
     job: Job, inputs: list[Input], workers: Workers, journal: Journal, review: StudyReview
 ) -> Counter[str]:
     tally: Counter[str] = Counter()
+    seen_again: dict[str, str] = {}
 
-    def left_to_do() -> Iterator[tuple[Input, Entry | None, PhotoReview]]:
+    def left_to_do() -> Iterator[tuple[Input, Entry, PhotoReview]]:
         for one in inputs:
-            earlier, reviewed = journal.get(printable(one.output)), review.of(one.output)
-            if earlier and job.is_done(one, earlier, reviewed):
-                if earlier.where != (where := Whereabouts.of(one.path, one.root, job.out)):  # The results have moved.
-                    journal.put(printable(one.output), earlier.but(where=where))
+            earlier = journal.get(printable(one.output)) or job.first_entry(one)
+            reviewed = review.of(one.output)
+            if job.is_done(one, earlier, reviewed):
+                if earlier.files_seen != (files_seen := job.files_seen(one)):  # They were moved, copied or touched.
+                    seen_again[printable(one.output)] = files_seen
                 tally.update([reviewed.applied_to(earlier).status, "kept"])
                 bar.advance()
             else:
+                journal.put(printable(one.output), earlier.model_copy(update={"interrupted": True}))
                 yield one, earlier, reviewed
 
     with Bar("photos", len(inputs)) as bar, closing(workers.map(job, left_to_do())) as outcomes:
-        for (one, earlier, reviewed), outcome in outcomes:
-            entry = outcome or job.failure(one, earlier, "it crashed its worker, or ran out of memory")
+        for (one, earlier, reviewed), entry in outcomes:
+            if entry is None:
+                entry = job.failure(one, earlier.but(interrupted=True), "it crashed its worker, or ran out of memory")
             journal.put(printable(one.output), entry)
             entry = reviewed.applied_to(entry)
             tally[entry.status] += 1
             if entry.status != "ok":
                 say(f"{entry.status}: {entry.image}: {entry.reason.partition('; empty: ')[0]}")
             bar.advance()
+    with journal.at_once():
+        for name, files_seen in seen_again.items():
+            journal.update(name, files_seen=files_seen)
     return tally

@@ -1,15 +1,14 @@
 """What stands in `results.csv` and the report: the journal's rows, with the review and the user's manifest."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from retseg._support.progress import say
 from retseg.analysis.models import Models
 from retseg.analysis.row import dictionary
-from retseg.batch.record import Entry
+from retseg.batch.record import Entry, Told
 from retseg.batch.review.study_review import StudyReview
-from retseg.batch.study_table import StudyTable
 from retseg.images.labels import describe
 from retseg.measures.declared import Column
 
@@ -28,12 +27,15 @@ _ABOUT_THE_REVIEW = {
 
 
 class Table:
-    def __init__(self, review: StudyReview, models: Models, manifest: StudyTable | None = None) -> None:
+    def __init__(self, review: StudyReview, models: Models, told: Mapping[str, Told] | None = None) -> None:
+        """`told` is by output name."""
         self.review = review
         self._theirs: dict[str, dict[str, str]] = {}
         by_content, self.metric, reviewed = defaultdict(list), False, bool(review.photos)
-        for _, entry in review.listed():
-            by_content[entry.content].append(entry.image)
+        names = []
+        for name, entry in review.listed():
+            names.append(name)
+            by_content[entry.picture or entry.content].append(entry.image)
             self.metric |= "pixel_width_um" in entry.values
             reviewed |= bool(entry.changes)  # Its decisions may have left the review.
         self.columns = dictionary(models, metric=self.metric)
@@ -41,25 +43,21 @@ class Table:
             first = {name: self.columns.pop(name) for name in ("image", "status", "reason")}
             first["status"] = first["status"]._replace(meaning=first["status"].meaning + _MORE_STATUSES)
             self.columns = first | _ABOUT_THE_REVIEW | self.columns
-        if copies := [" = ".join(names) for content, names in by_content.items() if content and len(names) > 1]:
+        if copies := [" = ".join(same) for content, same in by_content.items() if content and len(same) > 1]:
             say(f"warning: these are copies of one photo, and each has a row: {describe(copies)}")
-        if manifest:
-            self._join(manifest, [name for names in by_content.values() for name in names])
+        if told:
+            self._join({name: told[name] for name in names if name in told})
 
     def __iter__(self) -> Iterator[tuple[str, Entry, dict[str, Any]]]:
         """Each row with its photo's output name and entry."""
         for name, entry in self.review.listed():
-            yield name, entry, entry.row | self._theirs.get(entry.image, {})
+            yield name, entry, entry.row | self._theirs.get(name, {})
 
-    def _join(self, manifest: StudyTable, images: list[str]) -> None:
-        rows, missing, strays = manifest.join(images)
+    def _join(self, told: Mapping[str, Told]) -> None:
         taken = self.columns | _ABOUT_THE_REVIEW
-        titles = {key: f"manifest_{title}" if key in taken else title for key, title in manifest.titles.items()}
-        self.columns |= dict.fromkeys(
-            titles.values(), Column(f"From your manifest, {manifest.path.name}", headline=True, group=MANIFEST)
-        )
-        self._theirs = {image: {titles[key]: text for key, text in row.items()} for image, row in rows.items()}
-        if missing:
-            say(f"warning: {manifest.path} has no row for {len(missing)} photos: {describe(missing)}")
-        if strays:
-            say(f"warning: {len(strays)} rows of {manifest.path} match no photo: {describe(strays)}")
+        for name, one in told.items():
+            cells = {f"manifest_{title}" if key in taken else title: text for key, (title, text) in one.cells.items()}
+            for title in cells:
+                if title not in self.columns:
+                    self.columns[title] = Column(f"From your manifest, {one.manifest}", headline=True, group=MANIFEST)
+            self._theirs[name] = {title: text for title, text in cells.items() if text}

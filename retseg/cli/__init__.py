@@ -15,6 +15,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     segmenting.segment,
     segmenting.measure,
+    segmenting.forget,
     training.train,
     scoring.evaluate,
     scoring.compare,

@@ -1,4 +1,4 @@
-"""`retseg segment` and `retseg measure`."""
+"""`retseg segment`, `retseg measure` and `retseg forget`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -45,11 +45,16 @@ def measure(
     ] = None,
     masks: Annotated[Path | None, Option(help="Measure these in place of the models': one folder per class.")] = None,
     pixel_size_um: Annotated[
-        str | None, Option(metavar="UM|WxH", help="Micrometres per pixel, or a pixel's width and height: 11.5x3.9.")
+        str | None,
+        Option(
+            metavar="UM|WxH",
+            help="Micrometres per pixel, or a pixel's width and height: 11.5x3.9. Remembered; none takes it back.",
+        ),
     ] = None,
     pixel_sizes: Annotated[Path | None, Option(help="A CSV file with the columns image and pixel_size_um.")] = None,
     manifest: Annotated[
-        Path | None, Option(help="A CSV file with the column image. Its others join the results.")
+        Path | None,
+        Option(help="A CSV file with the column image. Its others join the results. Remembered; none takes it back."),
     ] = None,
     probabilities: Probabilities = False,
     overwrite: Overwrite = False,
@@ -59,6 +64,24 @@ def measure(
     """Write masks, a table of measures and a report. The decisions in OUT/review.csv are applied."""
     given = {"masks": masks, "pixel_size_um": pixel_size_um, "pixel_sizes": pixel_sizes, "manifest": manifest}
     _run("measure", photos, out, model or list(PRESETS), workers, scheduler, probabilities, overwrite, **given)
+
+
+def forget(
+    study: Annotated[Path, Argument(metavar="DIR", help="The folder of results.")],
+    photos: Annotated[
+        list[str], Argument(metavar="PHOTO...", help="Photos or folders, by their names in results.csv or their paths.")
+    ],
+) -> None:
+    """Remove photos from a study, with all that was made of them and your edits of them. The photos' own files stay."""
+    from retseg.batch.forgetting import forget_photos
+
+    forgotten = forget_photos(study, photos)
+    say(f"Forgotten: {', '.join(forgotten.images)}")
+    say("Left for you:")
+    for line in (*forgotten.stuck, *forgotten.left):
+        say(f"  {line}")
+    if forgotten.stuck:
+        raise Exit(1)
 
 
 def _run(
@@ -77,16 +100,13 @@ def _run(
     from retseg.batch.executors import Workers
     from retseg.batch.inputs import list_inputs
     from retseg.batch.job import Halt, Job
-    from retseg.batch.pixel_sizes import assign_pixel_sizes
     from retseg.batch.record import read_record
     from retseg.batch.run import run
-    from retseg.batch.study_table import StudyTable
+    from retseg.batch.told import Telling
 
-    masks, names = given.get("masks"), portable_names(models)
+    masks = given.pop("masks", None)
+    names = portable_names(models)
     inputs = list_inputs(photos, besides=masks)
-    assign_pixel_sizes(inputs, given.get("pixel_size_um"), given.get("pixel_sizes"))
-    if manifest := given.get("manifest") and StudyTable(given["manifest"]):
-        manifest.join(one.name for one in inputs)  # so that a doubtful row stops the command now
     before = read_record(out)
     workers = Workers.choose(len(inputs), count, scheduler, cut_short=bool(before and not before.finished))
     job = Job(names, hash_of(names), out.resolve(), command, probabilities, overwrite, workers.threads)
@@ -94,14 +114,14 @@ def _run(
         from retseg.batch.own_masks import assign_own_masks
 
         assign_own_masks(inputs, masks, job.models.names)
-    settings = {name: printable(getattr(value, "name", value)) for name, value in given.items() if value}
+    settings: dict[str, object] = {"masks": printable(masks.name)} if masks else {}
     try:
-        tally = run(job, inputs, workers, settings | {"probabilities": job.probabilities}, manifest)
+        tally = run(job, inputs, workers, settings | {"probabilities": job.probabilities}, Telling(**given))
     except (KeyboardInterrupt, Halt, OSError):
         say("Stopped. The same command goes on with the photos that are left.")
         raise
     shown = f"Open {out / 'report.html'}" if command == "measure" else f"The overlays are in {out / 'overlays'}"
-    kept = f" ({tally['kept']} were done before)" * bool(tally["kept"])
+    kept = f" ({tally['kept']} were done before)" if tally["kept"] else ""
     reviewed = "".join(f", {tally[status]} {status}" for status in ("accepted", "rejected") if tally[status])
     say(f"{tally['ok']} ok, {tally['flagged']} flagged, {tally['failed']} failed{reviewed}{kept}.")
     say(f"The table is {out / 'results.csv'}. {shown}")

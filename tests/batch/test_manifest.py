@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from support import read_rows, rows_of, save
 
 DISC = ("measure", "in", "--out", "out", "--model", "disc", "--manifest", "people.csv")
@@ -29,3 +30,40 @@ def test_a_doubtful_manifest_stops_the_command_at_the_start(cli, photo):
         Path("people.csv").write_text(table)
         outcome = cli(*DISC)
         assert (outcome.status, cause in outcome.err, Path("out").exists()) == (2, True, False)
+
+
+@pytest.fixture
+def told(cli, photo):
+    """Measures two photos called 1.png, and gives each one's `columns`."""
+    save(Path("in/1.png"), photo)
+    save(Path("in/sub/1.png"), photo.rotate(180))
+
+    def run(columns, photos, *more):
+        assert cli("measure", photos, "--out", "out", "--model", "disc", *more).status == 0
+        return {name: [row.get(column) for column in columns] for name, row in rows_of("out").items()}
+
+    return run
+
+
+def test_a_table_that_is_given_with_a_subfolder_leaves_the_namesake_above_alone(told):
+    columns = ["person", "pixel_width_um"]
+    tables = ["--manifest", "people.csv", "--pixel-sizes", "people.csv"]
+    Path("people.csv").write_text("image,person,pixel_size_um\n1.png,top,30\nsub/1.png,below,31")
+    for photos in ("in", "in/sub"):
+        assert told(columns, photos, *tables) == {"1.png": ["top", "30"], "sub/1.png": ["below", "31"]}
+    Path("people.csv").write_text("image,person,pixel_size_um\n1.png,other,32")
+    assert told(columns, "in/sub", *tables) == {"1.png": ["top", "30"], "sub/1.png": ["other", "32"]}
+
+
+def test_the_manifest_and_pixel_size_are_remembered_until_they_are_taken_back(told, photo):
+    columns = ["person", "pixel_width_um"]
+    Path("people.csv").write_text("image,person\n1.png,007\nsub/1.png,008")
+    told(columns, "in", "--manifest", "people.csv", "--pixel-size-um", "30")
+    Path("people.csv").unlink()
+    Path("in/sub/1.png").rename("in/2.png")
+    save(Path("in/3.png"), photo.rotate(5))
+    assert told(columns, "in") == {"1.png": ["007", "30"], "2.png": ["008", "30"], "3.png": ["", "30"]}
+    assert told(columns, "in", "--manifest", "none")["1.png"] == [None, "30"]
+    told(columns, "in/3.png", "--pixel-size-um", "none")
+    save(Path("in/4.png"), photo.rotate(10))  # The study no longer has one size for all.
+    assert [size for _, size in told(columns, "in").values()] == ["30", "30", "", ""]

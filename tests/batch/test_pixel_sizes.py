@@ -4,13 +4,13 @@ import pytest
 
 from retseg import RetsegError
 from retseg.batch.inputs import Input
-from retseg.batch.pixel_sizes import assign_pixel_sizes
+from retseg.batch.told import Telling
 
 
 def sizes(folder, names, text, option=None, encoding="utf-8"):
     (folder / "sizes.csv").write_bytes(text.encode(encoding))
     inputs = [Input(Path(name), Path(), name, name) for name in names]
-    assign_pixel_sizes(inputs, option, folder / "sizes.csv")
+    Telling(option, folder / "sizes.csv").read(inputs, {})
     return [one.pixel_size.um[0] for one in inputs]
 
 

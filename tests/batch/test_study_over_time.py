@@ -5,7 +5,9 @@ import fcntl
 import json
 import shutil
 import sys
+import tarfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -59,10 +61,10 @@ def test_an_edit_follows_its_photo_into_a_wider_study(measure, study, suffix):
     for photos in ("study", "study/clinic"):
         assert measure(photos).status == 0
         assert (edited(), list(statuses("out"))) == (["clinic/jane.png"], ["clinic/jane.png", "clinic/john.png"])
-    assert files("out/disc") == [f"clinic/jane{suffix}", "clinic/john.png"]
+    assert files("out/disc") == sorted({"clinic/jane.png", f"clinic/jane{suffix}", "clinic/john.png"})
 
 
-def test_renamed_and_swapped_photos_keep_their_edits_and_count_once(measure, study):
+def test_renamed_photos_keep_their_edits_and_a_swap_goes_by_way_of_a_new_name(measure, study):
     measure()
     save(Path("out/disc/clinic/jane.png"), DRAWN)
     Path("study/clinic/jane.png").rename("study/1.png")
@@ -71,7 +73,7 @@ def test_renamed_and_swapped_photos_keep_their_edits_and_count_once(measure, stu
     assert (edited(), list(statuses("out")), holding("clinic")) == (["1.png"], ["1.png", "2.png"], [])
     for old, new in ("13", "21", "32"):
         Path(f"study/{old}.png").rename(f"study/{new}.png")
-    measure()
+        measure()
     assert (edited(), set(statuses("out").values())) == (["2.png"], {"ok"})
 
 
@@ -111,10 +113,13 @@ def test_a_missing_drive_removes_nothing(measure, study, photo, monkeypatch, dri
     assert (files("out"), rows_of("out")) == before
 
 
-def test_a_withdrawn_name_goes_once_its_edit_has_and_so_does_what_a_stopped_run_left(measure, study):
+def test_a_withdrawn_name_goes_once_its_edit_has_and_so_does_what_a_stopped_run_left(measure, study, photo):
     measure()
-    for folder, suffix in (("disc", "png"), ("overlays", "jpg")):
-        shutil.copy(f"out/{folder}/clinic/john.{suffix}", f"out/{folder}/in-flight.{suffix}")
+    save(Path("study/in-flight.png"), photo.rotate(5))
+    with mock.patch("retseg.batch.job.write_picture", side_effect=KeyboardInterrupt):
+        measure()
+    assert Path("out/disc/in-flight.png").exists()
+    Path("study/in-flight.png").unlink()
     save(Path("out/disc/clinic/jane.png"), DRAWN)
     Path("study/clinic/jane.png").unlink()
     measure("study", "--overwrite")
@@ -199,6 +204,39 @@ def test_a_half_finished_folder_of_version_1_is_finished_with_its_edit(cli):
     assert [row["own_masks"] for row in rows.values()] == ["disc", "none", "none"]
     assert int(rows["1.jpg"]["disc_area_px2"]) == read_mask("results/disc/1.png").sum()
     assert Path("results/disc/1.png").read_bytes() == edit
-    assert json.loads(Path("results/retseg.json").read_text())["format_version"] == 2
+    assert json.loads(Path("results/retseg.json").read_text())["format_version"] == 3
     assert not list(Path("results").glob("results-edited*"))
     assert [b"showLayers" in path.read_bytes() for path in Path("results/report").rglob("*.*")] == [False] * 6
+
+
+@pytest.fixture
+def version_2(cli):
+    """With a manifest, a pixel size, an edit of 1.jpg, and a rejection of 2.jpg, which has become renamed.jpg."""
+    with tarfile.open(ROOT / "tests/fixtures/study-v2.tar.xz") as archive:
+        archive.extractall(filter="data")
+
+
+def test_a_folder_of_version_2_keeps_its_edit_review_manifest_and_pixel_size(cli, version_2):
+    columns = ("review", "own_masks", "pixel_width_um", "Person", "Note")
+    before = {name: [row[column] for column in columns] for name, row in rows_of("results").items()}
+    assert before["1.jpg"] == ["", "disc", "50", "007", "'=x"] and before["renamed.jpg"][0] == "rejected"
+    Path("photos/1.jpg").rename("photos/9.jpg")
+    before["9.jpg"] = before.pop("1.jpg")
+    edit = Path("results/disc/1.png").read_bytes()
+    for _ in range(2):
+        assert cli("measure", "photos", "--out", "results", "--model", "disc").status == 0
+        after = {name: [row[column] for column in columns] for name, row in rows_of("results").items()}
+        # An acceptance is of one model's masks, so it lapses when the presets change.
+        assert after["3.jpg"][0] in ("accepted", "outdated")
+        assert after | {"3.jpg": ["accepted", *after["3.jpg"][1:]]} == before
+    assert Path("results/disc/9.png").read_bytes() == edit
+    assert [name for name in files("results") if "edit" in name] == []
+
+
+def test_a_folder_of_version_2_is_left_as_it_was_by_a_refusal_and_can_forget(cli, version_2):
+    shutil.copy("photos/1.jpg", "photos/3.jpg")
+    assert "3.jpg has the picture of 1.jpg" in cli("measure", "photos", "--out", "results", "--model", "disc").err
+    assert b'"file":' not in Path("results/progress.sqlite").read_bytes()
+    assert "review.csv is yours, and names 2.jpg" in cli("forget", "results", "renamed.jpg").err
+    assert {name: row["Person"] for name, row in rows_of("results").items()} == {"1.jpg": "007", "3.jpg": "009"}
+    assert [name for name in files("results") if b"renamed.jpg" in Path("results", name).read_bytes()] == []

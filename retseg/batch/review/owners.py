@@ -1,4 +1,4 @@
-"""Which photo a decision is about. A photo is known by its bytes before its name."""
+"""Which photo a decision is about: the one that has, or once had, both its name and its picture."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ from pathlib import PurePosixPath
 
 from retseg._support.errors import RetsegError
 from retseg._support.files import printable
-from retseg._support.hashes import file_digest
+from retseg._support.hashes import digest, file_digest
 from retseg.batch.inputs import Input
 from retseg.batch.record import Journal
 from retseg.batch.review.decisions import Decision, fingerprint_of, photo_in
 from retseg.images.labels import describe
 from retseg.images.search import folded, pairing_key
+
+_FORGOTTEN = "forgotten"  # in place of a picture
 
 
 @dataclass(eq=False)
@@ -38,38 +40,103 @@ class Owner:
                 content = file_digest(self.today.path) if self.today.path.is_file() else ""
         return fingerprint_of(content, self.masks if content == self.content else "")
 
+    @property
+    def picture(self) -> str:
+        return photo_in(self.fingerprint)
+
 
 class Owners:
     def __init__(self, inputs: Sequence[Input], journal: Journal) -> None:
+        self._journal = journal
         self._all = {
             printable(one.output): Owner(printable(one.output), printable(one.name), today=one) for one in inputs
         }
         for name, entry in journal.listed():
             owner = self._all.setdefault(name, Owner(name, entry.image))
-            owner.content, owner.masks, owner.seen = entry.content, entry.masks, entry.seen
-        self._by_name, self._by_short_name = defaultdict(list), defaultdict(list)
+            owner.content = entry.content
+            owner.masks = entry.masks
+            owner.seen = entry.seen
+        self._by_name = defaultdict(list)
+        self._by_short_name = defaultdict(list)
         for owner in self._all.values():
             self._by_name[folded(owner.image)].append(owner)
-            file = PurePosixPath(owner.image).name
-            for key in {pairing_key(owner.image), folded(file), pairing_key(file)}:
+            for key in short_names(owner.image):
                 self._by_short_name[key].append(owner)
 
     def of(self, decision: Decision) -> Owner | None:
-        named = self._by_name.get(folded(decision.image), [])
-        named = [one for one in named if one.image == decision.image] or named
-        if not decision.fingerprint:  # As in a manifest, the folders or the suffix may be left out.
-            if len(named := named or self._by_short_name.get(folded(decision.image), [])) > 1:
+        """With the name alone, it is the photo whose picture has changed since."""
+        if not decision.fingerprint:
+            return self._bind(decision)
+        return self._with_both(decision) or next(iter(self._named(decision)), None)
+
+    def check(self, decisions: Sequence[Decision]) -> None:
+        """Refuse a row that has one photo's name and another's picture, as one has that was copied."""
+        for decision in decisions:
+            if not decision.fingerprint or self._with_both(decision):
+                continue
+            picture = photo_in(decision.fingerprint)
+            named = self._named(decision) or self._by_short_name.get(folded(decision.image), [])
+            if named and all(one.picture != picture for one in named) and (shown := self._by_picture.get(picture)):
                 raise RetsegError(
-                    f"the review's row {decision.image} fits {describe([one.image for one in named])}; give its path"
+                    f"the review has a row with the name of {named[0].image} and the fingerprint of {shown.image}. "
+                    f"Empty its fingerprint if you mean {named[0].image}, or else correct its image"
                 )
-            return next(iter(named), None)
-        photo = photo_in(decision.fingerprint)
-        same = [one for one in named if photo_in(one.fingerprint) == photo] or self._by_photo.get(photo, [])
-        return next(iter(same or named), None)
+
+    def bar_namesakes(self, decision: Decision) -> None:
+        """A row that was typed for a forgotten `1.jpg` is not to pass for short for `a/1.jpg`."""
+        for owner in self._by_short_name.get(folded(decision.image), []):
+            self._journal.add_identity(_identity(decision.image, _FORGOTTEN), owner.output)
+
+    def _bind(self, typed: Decision) -> Owner | None:
+        """As in a manifest, the folders or the suffix may be left out."""
+        named = self._named(typed)
+        if not named and not self._journal.known_as(_identity(typed.image, _FORGOTTEN)):
+            named = self._by_short_name.get(folded(typed.image), [])
+        if len(named) > 1:
+            raise RetsegError(
+                f"the review's row {typed.image} fits {describe([one.image for one in named])}; give its path"
+            )
+        if named and folded(typed.image) != folded(named[0].image):
+            keep_identity(self._journal, named[0].output, typed.image, named[0].picture)
+        return next(iter(named), None)
+
+    def _with_both(self, decision: Decision) -> Owner | None:
+        picture = photo_in(decision.fingerprint)
+        now = next((one for one in self._named(decision) if one.picture == picture), None)
+        return now or self._all.get(self._journal.known_as(_identity(decision.image, picture)))
+
+    def _named(self, decision: Decision) -> list[Owner]:
+        named = self._by_name.get(folded(decision.image), [])
+        return [one for one in named if one.image == decision.image] or named
 
     @cached_property
-    def _by_photo(self) -> dict[str, list[Owner]]:
-        found = defaultdict(list)
-        for owner in self._all.values():
-            found[photo_in(owner.fingerprint)].append(owner)
-        return found
+    def _by_picture(self) -> dict[str, Owner]:
+        return {owner.picture: owner for owner in self._all.values()}
+
+
+def short_names(image: str) -> set[str]:
+    file = PurePosixPath(image).name
+    return {pairing_key(image), folded(file), pairing_key(file)}
+
+
+def picture_in(content: str) -> str:
+    """As much of a photo's hash as a decision holds."""
+    return photo_in(fingerprint_of(content, ""))
+
+
+def keep_identity(journal: Journal, output: str, image: str, content: str) -> None:
+    """So that decisions with this name and picture stay with the photo, whatever it is called or shows later."""
+    journal.add_identity(_identity(image, picture_in(content)), output)
+
+
+def has_identity(journal: Journal, output: str, decision: Decision) -> bool:
+    return journal.known_as(_identity(decision.image, photo_in(decision.fingerprint))) == output
+
+
+def last_read(journal: Journal) -> list[Decision]:
+    return [Decision.parse(text, "the last run's review") for text in journal.decisions()]
+
+
+def _identity(image: str, picture: str) -> str:
+    """A hash, since an earlier name may be a patient's."""
+    return digest(folded(image), picture)
