@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from retseg._support.errors import RetsegError, unknown
+from retseg._support.progress import say
 from retseg.datasets.scheme import LabelFiles, Scheme
 from retseg.images.field import Field
 from retseg.images.fingerprint import same_photo
@@ -65,12 +66,8 @@ class Dataset:
             return self
         if stored == judged or stored.but(cells=judged.cells, cell_px=judged.cell_px) != judged:
             return self
-        unlike = {"cells": stored.cells, "cell_px": stored.cell_px}
-        parts = {
-            name: replace(part, scheme=part.unjudged.but(**unlike)) if part.unjudged else part
-            for name, part in self.parts.items()
-        }
-        return replace(self, scheme=stored, parts=parts)
+        say(f"The run goes on with the layers and cells of {self.name} as it began them, in its own classes.toml.")
+        return replace(self, scheme=stored)
 
     def part_of(self, sample: Sample) -> "Dataset":
         """It may lack some classes. These are then unknown in the photo, not absent."""

@@ -172,7 +172,7 @@ def combine(datasets: list[Dataset]) -> Dataset:
         names = [*scheme.names, *more]
         ordered = dict.fromkeys([*(name for name in ANATOMY if name in names), *names])
         scheme = scheme.but(classes=list(ordered), task="overlapping" if len(ordered) > 1 else "binary")
-    return Dataset(name, samples, scheme, credits, parts={one.name: one for one in datasets}, unjudged=first.unjudged)
+    return Dataset(name, samples, scheme, credits, parts={one.name: one for one in datasets})
 
 
 def _misfit(part: Dataset, whole: Scheme) -> str:

@@ -27,6 +27,7 @@ def carry_out(
     experiment: Experiment, datasets: list[Dataset], out: Path, own: Own | None = None, *, test: bool = True
 ) -> Iterator[Scores]:
     own = own or Own()
+    datasets = [RunFolder(out).as_begun(data) for data in datasets]
     if experiment.folds and not test:
         raise RetsegError("--folds scores every photo, so it does not go with --no-test")
     if experiment.seeds:

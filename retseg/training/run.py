@@ -38,7 +38,6 @@ def train(experiment: Experiment, data: Dataset, out: str | Path, own: Own) -> P
             "or list card.outputs without it"
         )
     folder = RunFolder(Path(out))
-    data = folder.as_begun(data)
     folder.check(experiment, data)
     if not folder.is_trained:
         _train(experiment, data, folder, own)

@@ -10,7 +10,7 @@ from scipy import ndimage
 from support import ROOT, assignments, read_rows, rows_of, save
 
 from retseg import RetsegError, read_dataset
-from retseg.datasets import Scheme, combine
+from retseg.datasets import Scheme
 from retseg.images.cells import fill_under, number
 from retseg.measures import measure_section
 from retseg.scoring.photo import read_truth
@@ -104,7 +104,7 @@ def test_cells_without_a_layer_have_a_count_but_none_per_millimetre(drawn):
 
 def test_a_run_that_took_cells_for_a_layer_goes_on_as_it_began(folder):
     stored = Scheme.from_toml(folder / "classes.toml").but(fundus=False)
-    assert combine([read_dataset(folder)]).as_begun(stored).scheme == stored
+    assert read_dataset(folder).as_begun(stored).scheme == stored
     (folder / "classes.toml").write_text(f'cells = {{ {CELLS} = "outlines" }}\n{CLASSES}')
     assert read_dataset(folder).as_begun(stored).scheme != stored
 
