@@ -146,7 +146,8 @@ class PhotoFiles:
         for path in (*self.named().values(), *self.saved_as):
             if not path.is_file():
                 continue
-            folder, target = self._folder_of(path), new._renamed(path, self.output)
+            folder = self._folder_of(path)
+            target = new._renamed(path, self.output)
             if not (target.is_file() and self._is_users(folder, target)):
                 moves.append((path, target))
             elif self._is_users(folder, path):

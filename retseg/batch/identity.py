@@ -146,7 +146,8 @@ class Identities:
 
     def _pair(self, names: Iterable[str], part: Callable[[str], str]) -> None:
         """Entries and inputs that have one picture, and that `part` of their name, in common."""
-        entries, inputs = defaultdict(list), defaultdict(list)
+        entries = defaultdict(list)
+        inputs = defaultdict(list)
         for name in filter(self._is_unclaimed, names):
             entries[self._picture_of(name), part(self._entries[name].image)].append(name)
         in_conflict = {conflict.one for conflict in self.conflicts}

@@ -128,7 +128,8 @@ class Job:
         masks = digest(
             self.model_hash, {name: zlib.crc32(np.packbits(mask).tobytes()) for name, mask in sorted(own.items())}
         )
-        accepted, corrections = review.accepts(content, masks), review.corrections(content)
+        accepted = review.accepts(content, masks)
+        corrections = review.corrections(content)
         eye = analyse(
             one.path,
             self.models,
@@ -184,7 +185,8 @@ class Job:
         self, one: Input, edited: dict[str, Path], stale: list[str]
     ) -> tuple[dict[str, np.ndarray], list[Doubt]]:
         given = {name: path for name, path in (one.masks or {}).items() if path}
-        paths, doubts = {}, []
+        paths = {}
+        doubts = []
         for name, path in edited.items():
             if self.command == "segment" or name in given:
                 doubts.append(Doubt(f"its {name} mask has been edited and was kept; --overwrite replaces it"))

@@ -25,7 +25,9 @@ def assign_own_masks(inputs: list[Input], root: Path, classes: Sequence[str]) ->
     if not root.is_dir():
         raise RetsegError(f"{root} is not a folder")
     folders = {name: folder for name in classes if (folder := child(root, name.lower())).is_dir()} or {classes[0]: root}
-    findings, photos, paired = Findings(), {one.path for one in inputs}, {}
+    findings = Findings()
+    photos = {one.path for one in inputs}
+    paired = {}
     for name, folder in folders.items():
         # Masks may lie among their photos.
         files = {key: file for key, file in find_images(folder).items() if absolute(file) not in photos}

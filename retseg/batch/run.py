@@ -52,7 +52,7 @@ def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any
             upkeep.check(decisions)
             joined = telling.read(inputs, upkeep.others)
         remove_partial_files(job.out, below=False)
-        set_aside_edited_pages(job.out, before)
+        set_aside_edited_pages(job.out, before.but(written=record.written))
         write_record(job.out, record)
         upkeep.carry_out()
         telling.remember(inputs, upkeep.others, joined, journal)

@@ -31,7 +31,9 @@ class Table:
         """`told` is by output name."""
         self.review = review
         self._theirs: dict[str, dict[str, str]] = {}
-        by_content, self.metric, reviewed = defaultdict(list), False, bool(review.photos)
+        self.metric = False
+        by_content = defaultdict(list)
+        reviewed = bool(review.photos)
         names = []
         for name, entry in review.listed():
             names.append(name)

@@ -102,7 +102,8 @@ class Upkeep:
                     mask = files.mask(kind)
                     if mask.is_file() and (hashed := file_digest(mask)) not in files.hashes_of(kind):
                         new[kind, hashed] = name, mask
-        moved_from, still_held = {}, set()
+        moved_from = {}
+        still_held = set()
         for name in self.earlier if new else ():
             files = self.shelves.of(name)
             for key in new.keys() & {(kind, hashed) for kind in files.classes for hashed in files.hashes_of(kind)}:

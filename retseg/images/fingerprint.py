@@ -40,7 +40,8 @@ def fingerprint(photo: Image.Image, field: Field) -> str:
 
 def same_photo(these: Sequence[str], those: Sequence[str]) -> np.ndarray:
     """(len(these), len(those)) booleans."""
-    signs, others = _signs(these), _signs(those).reshape(-1, _FREQUENCIES**2)
+    signs = _signs(these)
+    others = _signs(those).reshape(-1, _FREQUENCIES**2)
     # Mirroring negates the odd frequencies.
     mirrors = (np.ones(_FREQUENCIES, np.float32), np.resize(np.array([-1, 1], np.float32), _FREQUENCIES))
     same = np.zeros((len(these), len(those)), bool)

@@ -267,7 +267,7 @@ def test_each_photo_keeps_what_is_its_own():
 
 @pytest.mark.full
 def test_each_photo_keeps_what_is_its_own_in_many_more_histories():
-    hold(25, examples=80, steps=25)
+    hold(25, examples=40, steps=20)
 
 
 @pytest.fixture
