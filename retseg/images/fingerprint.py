@@ -21,7 +21,7 @@ def picture_digest(path: Path) -> str:
     """Of the pixels the right way up, whatever else the file holds."""
     pixels = decode_photo(path, _DECODED_PX, windowed=False).pixels
     if isinstance(pixels, np.ndarray):
-        return hashlib.sha256(np.ascontiguousarray(pixels)).hexdigest()[:24]
+        return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()[:24]
     hashed = hashlib.sha256(bytes(pixels.getpalette() or ()))
     for top in range(0, pixels.height, _STRIP_ROWS):  # so that no second copy of a huge photo is made
         hashed.update(pixels.crop((0, top, pixels.width, min(top + _STRIP_ROWS, pixels.height))).tobytes())

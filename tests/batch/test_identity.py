@@ -21,8 +21,8 @@ from conftest import run_command
 from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
-from PIL import Image, PngImagePlugin
-from support import files, rows_of, save
+from PIL import ExifTags, Image, PngImagePlugin
+from support import files, rows_of, save, write_dicom
 
 from retseg._support.hashes import file_digest
 from retseg.analysis.eye import Eye
@@ -32,6 +32,7 @@ from retseg.batch.inputs import list_inputs
 from retseg.batch.record import Entry, open_journal
 from retseg.batch.review.decisions import fingerprint_of
 from retseg.batch.whereabouts import located
+from retseg.images.fingerprint import picture_digest
 
 SIDE = 16
 ANY = st.integers(0, 9)
@@ -422,6 +423,20 @@ def test_one_copy_from_a_missing_drive_removes_no_other_photo(study):
     study.folder = "desk"
     take(study.path("OD.png"), study.photos["OD.png"].picture)
     study.run("--overwrite")
+
+
+def test_a_pictures_hash_ignores_metadata_but_not_a_turn(photo, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    options = [{}, {"comment": "Jane Doe"}, {"exif": exif}]
+    jpegs = [save(tmp_path / f"{number}.jpg", photo, **one) for number, one in enumerate(options)]
+    dicoms = [
+        write_dicom(tmp_path / f"{number}.dcm", np.asarray(photo.rotate(turn)), PatientID=str(number))
+        for number, turn in enumerate((0, 0, 180))
+    ]
+    for paths in (jpegs, dicoms):
+        plain, labelled, turned = map(picture_digest, paths)
+        assert plain == labelled != turned
 
 
 def test_matching_renamed_folders_of_namesakes_takes_linear_work(tmp_path):
