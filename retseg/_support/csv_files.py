@@ -14,6 +14,7 @@ from retseg._support.files import printable, replacing
 _NUMBER = re.compile(r"[-+](\d+([.,]\d+)*[.,]?|[.,]\d+)([eE][-+]?\d+)?%?")
 # Where Excel expects semicolons, it begins a new cell at each, and a new row at a line break.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r])|(?<=[;\r\n])(?=[=+\-@])")
+_GUARD = re.compile(r"(?:^|(?<=[;\r\n]))'(?=[=+\-@\t\r])")
 Rows = Iterable[Mapping[str, object]]
 
 
@@ -24,6 +25,11 @@ def _cell(value: object) -> object:
     if isinstance(value, str) and not _NUMBER.fullmatch(value):
         return _FORMULA.sub("'", value)
     return value
+
+
+def unguarded(cell: str) -> str:
+    """The text that was written as this cell."""
+    return _GUARD.sub("", cell)
 
 
 def table_lines(rows: Rows, columns: Sequence[str] = ()) -> Iterator[str]:

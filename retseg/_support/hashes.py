@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+DIGEST_DIGITS = 24
+
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:DIGEST_DIGITS]
 
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_DIGITS]
 
 
 def files_digest(paths: Iterable[Path]) -> str:

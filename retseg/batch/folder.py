@@ -17,13 +17,13 @@ from retseg.images.write import is_untouched_mask
 
 TABLE, REPORT, COLUMNS, SET_ASIDE = "results.csv", "report.html", "columns.csv", "replaced-edits"
 OF_EARLIER_PHOTOS = "of-earlier-photos"  # in SET_ASIDE, for the edits of photos whose names others have taken
-_OVERLAYS, _PROBABILITIES, _PICTURES = "overlays", "probabilities", "report"
+OVERLAYS, _PROBABILITIES, _PICTURES = "overlays", "probabilities", "report"
 CELLS = f"{_PICTURES}/columns"  # the report's table, if it is too large for the page itself
 _LONG_TABLES = (PROFILES, CELL_TABLES)
 DETAILS = (VESSEL_TABLE, REGION_TABLE)
 BESIDES_MASKS = {
-    "segment": (_OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE),
-    "measure": (_OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE, REPORT, COLUMNS, _PICTURES, *_LONG_TABLES, *DETAILS),
+    "segment": (OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE),
+    "measure": (OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE, REPORT, COLUMNS, _PICTURES, *_LONG_TABLES, *DETAILS),
 }
 
 
@@ -41,7 +41,7 @@ def classes_in(record: Record) -> list[str]:
 def folders_for(classes: Sequence[str]) -> dict[str, str]:
     """Those in which a photo has a file of its own name, each with that file's suffix."""
     pictures = dict.fromkeys([*classes, *(f"{_PROBABILITIES}/{name}" for name in classes)], ".png")
-    return pictures | {_OVERLAYS: ".jpg"} | dict.fromkeys(_LONG_TABLES, ".csv")
+    return pictures | {OVERLAYS: ".jpg"} | dict.fromkeys(_LONG_TABLES, ".csv")
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class PhotoFiles:
 
     @property
     def overlay(self) -> Path:
-        return self.out / _OVERLAYS / f"{self.output}.jpg"
+        return self.out / OVERLAYS / f"{self.output}.jpg"
 
     @property
     def layers(self) -> Path:
@@ -101,15 +101,14 @@ class PhotoFiles:
 
     def write(self, path: Path, writer: Callable[[Path], None]) -> dict[str, str]:
         """What lies there is set aside, unless retseg wrote it. Returns the new file's part of `Entry.written`."""
-        folder = self._folder_of(path)
-        if path.is_file() and self._has_hashes and file_digest(path) != self._written.get(folder):
+        if self._is_unknown(path):
             with replacing(path) as partial:
                 writer(partial)
                 if not filecmp.cmp(path, partial, shallow=False):  # as it is if a stopped run left it
                     self.set_aside(path)
         else:
             writer(path)
-        return {folder: file_digest(path)}
+        return {self._folder_of(path): file_digest(path)}
 
     def remove_made(self) -> list[Path]:
         """Returns the user's files, which stay."""
@@ -128,11 +127,15 @@ class PhotoFiles:
 
     def make_way(self) -> list[Path]:
         """For another photo of this name. Returns where the user's files now are."""
-        theirs = self.remove_made() if self.entry and self.entry.content else []
+        theirs = []
+        if self.entry and self.entry.content:
+            theirs = [path for path in (*self.named().values(), *self.saved_as) if self._is_unknown(path)]
+            for path in set(self.made()) - set(theirs):
+                self.remove(path)
         moves = {path: path.relative_to(self.out) for path in theirs}
         moves |= {path: path.relative_to(self.out / SET_ASIDE) for path in self.aside}
         earlier = self.out / SET_ASIDE / OF_EARLIER_PHOTOS
-        return [self._move(path, _free(earlier / below)) for path, below in moves.items()]
+        return [self._move(path, _free(earlier / below)) for path, below in moves.items() if path.is_file()]
 
     def set_aside(self, edit: Path) -> Path:
         return self._move(edit, _free(self.out / SET_ASIDE / edit.relative_to(self.out)))
@@ -149,8 +152,10 @@ class PhotoFiles:
             folder = self._folder_of(path)
             target = new._renamed(path, self.output)
             if not (target.is_file() and self._is_users(folder, target)):
+                if new._is_unknown(target) and not filecmp.cmp(path, target, shallow=False):
+                    aside.append(new.set_aside(target))
                 moves.append((path, target))
-            elif self._is_users(folder, path):
+            elif self._is_users(folder, path) or self._is_unknown(path):
                 aside.append(self._move(path, _free(self.out / SET_ASIDE / target.relative_to(self.out))))
                 say(f"warning: {target} is used in place of the earlier edit, which is now {aside[-1]}.")
             else:
@@ -164,12 +169,11 @@ class PhotoFiles:
 
     @property
     def _written(self) -> dict[str, str]:
-        return (self.entry and self.entry.written) or {}
+        return self.entry.written if self.entry else {}
 
-    @property
-    def _has_hashes(self) -> bool:
-        """Version 2 kept none."""
-        return not self.entry or self.entry.written is not None
+    def _is_unknown(self, path: Path) -> bool:
+        """Whether a file lies there that retseg is not known to have written."""
+        return path.is_file() and file_digest(path) != self._written.get(self._folder_of(path))
 
     def _is_users(self, folder: str, path: Path) -> bool:
         hashed = file_digest(path)

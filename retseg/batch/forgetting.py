@@ -5,10 +5,11 @@ import io
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from retseg._support.csv_files import table_lines
+from retseg._support.csv_files import unguarded
 from retseg._support.errors import RetsegError
 from retseg._support.files import alone_in, from_printable, printable, read_text, remove_partial_files, replacing
 from retseg._support.hashes import digest, file_digest
@@ -18,8 +19,8 @@ from retseg.batch.inputs import absolute
 from retseg.batch.job import Job
 from retseg.batch.record import Entry, Journal, Record, open_journal, read_record, write_record
 from retseg.batch.results import set_aside_edited_pages, write_results
-from retseg.batch.review.decisions import Decision
-from retseg.batch.review.owners import Owners, has_identity, last_read, short_names
+from retseg.batch.review.decisions import Decision, photo_in
+from retseg.batch.review.owners import Owners, known_as, last_read, picture_in, short_names
 from retseg.batch.review.reading import Review, read_review
 from retseg.batch.review.study_review import StudyReview
 from retseg.batch.shelves import Shelves, files_below
@@ -57,7 +58,7 @@ def forget_photos(study: Path, photos: Sequence[str]) -> Forgotten:
         for name in record.written:
             remove_partial_files(out / name)
         remove_partial_files(out, below=False)
-        record = _remove_rows(out, record, {entry.image for entry in chosen.values() if entry.listed})
+        record = _remove_rows(out, record, chosen, journal)
         with journal.at_once():
             journal.keep_decisions(one.model_dump_json() for one in last_read(journal) if one not in theirs)
             for name in chosen:
@@ -125,7 +126,7 @@ def _decisions_on(chosen: Mapping[str, Entry], decisions: Sequence[Decision], jo
     def is_theirs(decision: Decision) -> bool:
         if owner := owners.of(decision):
             return owner.output in chosen
-        known = decision.fingerprint and any(has_identity(journal, name, decision) for name in unlisted)
+        known = decision.fingerprint and known_as(journal, decision.image, photo_in(decision.fingerprint)) in unlisted
         return bool(known) or folded(decision.image) in unlisted.values()
 
     return list(filter(is_theirs, decisions))
@@ -140,18 +141,26 @@ def _remove_files(shelves: Shelves, name: str) -> Iterator[str]:
             yield f"{path} cannot be deleted: {error.strerror}"
 
 
-def _remove_rows(out: Path, record: Record, images: Collection[str]) -> Record:
+def _remove_rows(out: Path, record: Record, chosen: Mapping[str, Entry], journal: Journal) -> Record:
     """From the tables that are as retseg left them. The report cannot lose rows, so it goes."""
     if REPORT in record.written:
         (out / REPORT).unlink(missing_ok=True)
         shutil.rmtree(out / CELLS, ignore_errors=True)
-    cells = {next(csv.reader(list(table_lines([{"image": image}]))[1:]))[0] for image in images}
+    images = {entry.image for entry in chosen.values()}
+    # After a run that was stopped, the tables may still have a photo under its earlier name.
+    pictures = set() if record.finished else {picture_in(entry.content) for entry in chosen.values()}
+
+    @cache
+    def is_theirs(cell: str) -> bool:
+        image = unguarded(cell)
+        return image in images or any(known_as(journal, image, picture) in chosen for picture in pictures)
+
     for path in (out / name for name in record.written if name.endswith(".csv") and name != COLUMNS):
         if path.is_file() and file_digest(path) in record.tables:
             header, *rows = csv.reader(io.StringIO(path.read_bytes().decode(), newline=""))
             with replacing(path) as partial:
                 with partial.open("w", encoding="utf-8", newline="") as file:
-                    csv.writer(file).writerows([header, *(row for row in rows if row[0] not in cells)])
+                    csv.writer(file).writerows([header, *(row for row in rows if not is_theirs(row[0]))])
                 record = record.but(tables=(*record.tables, file_digest(partial)))
                 write_record(out, record.but(finished=False))
     return record

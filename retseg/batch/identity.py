@@ -20,7 +20,7 @@ from retseg.batch.inputs import Input
 from retseg.batch.record import Entry
 from retseg.batch.whereabouts import Spot, find_spots
 from retseg.images.decode import check_file
-from retseg.images.fingerprint import picture_digest
+from retseg.images.picture_hash import picture_digest
 from retseg.images.search import folded
 
 MOVING = "moving-"  # begins the key of a photo that is on its way to a name that another has held

@@ -23,13 +23,14 @@ from retseg.analysis.models import Models, open_models
 from retseg.batch.folder import PhotoFiles
 from retseg.batch.inputs import Input
 from retseg.batch.record import RECORD_FILE, Entry
-from retseg.batch.review.decisions import fingerprint_of
+from retseg.batch.review.decisions import fingerprint_of, turn_mark
 from retseg.batch.review.flags import flag_hash
 from retseg.batch.review.photo_review import PhotoReview, digest_of
 from retseg.batch.review.places import places_hit
 from retseg.batch.whereabouts import located
-from retseg.images.decode import check_file
-from retseg.images.fingerprint import picture_digest
+from retseg.images.decode import check_file, dicom_view
+from retseg.images.orientation import turned
+from retseg.images.picture_hash import HashedPhoto
 from retseg.images.search import is_archive
 from retseg.images.write import write_mask, write_picture, write_probabilities
 
@@ -83,10 +84,10 @@ class Job:
 
     def first_entry(self, one: Input) -> Entry:
         """Of a photo that has not been worked on, by which its files are found if the run is stopped."""
-        return self._entry(one, status="failed", listed=False, interrupted=True, written={})
+        return self._entry(one, status="failed", listed=False, interrupted=True)
 
     def failure(self, one: Input, earlier: Entry, reason: str) -> Entry:
-        kept = earlier.model_dump(include={"content", "file", "picture", "edits", "written", "interrupted"})
+        kept = earlier.model_dump(include={"content", "file", "picture", "edits", "unturned", "written", "interrupted"})
         if earlier.content:
             reason += " (the masks of this name are from an earlier run)"
         return self._entry(one, status="failed", reason=printable(reason), **kept)
@@ -125,13 +126,19 @@ class Job:
         edited = {} if self.overwrite else _one_to_a_class(found, self.out)
         edits = {name: _hashes(path, name, earlier, content) for name, path in edited.items()}
         own, doubts = self._own_masks(one, edited, [name for name in edits if edits[name][1] != content])
-        masks = digest(
-            self.model_hash, {name: zlib.crc32(np.packbits(mask).tobytes()) for name, mask in sorted(own.items())}
-        )
+        turn, _ = dicom_view(one.path)
+        unturned = _unturned(edits, earlier) if turn != 1 else ()
+        for name in own.keys() & edits.keys():
+            if edits[name][0] in unturned and not (one.masks or {}).get(name):
+                own[name] = np.ascontiguousarray(turned(own[name], turn))
+        checksums = {name: zlib.crc32(np.packbits(mask).tobytes()) for name, mask in sorted(own.items())}
+        masks = digest(self.model_hash, checksums) + turn_mark(turn)
         accepted = review.accepts(content, masks)
         corrections = review.corrections(content)
+        picture = earlier.picture if file == earlier.file else ""
+        photo = HashedPhoto(one.path)
         eye = analyse(
-            one.path,
+            one.path if picture else photo,
             self.models,
             measured=self.command == "measure",
             pixel_size=one.pixel_size,
@@ -143,7 +150,7 @@ class Job:
         )
         if not eye.findings:
             raise RetsegError(eye.reasons[0])
-        picture = earlier.picture if file == earlier.file and earlier.picture else picture_digest(one.path)
+        picture = picture or photo.digest
         try:
             for _, path in found if self.overwrite else ():
                 files.set_aside(path)
@@ -168,8 +175,9 @@ class Job:
             "file": file,
             "picture": picture,
             "content": content,
-            "written": (earlier.written or {}) | written,
+            "written": earlier.written | written,
             "edits": edits,
+            "unturned": unturned,
             "masks": masks,
             "stamp": self._stamp(one, file, review.rejects(content)),
             "files": digest(given, files_digest(files.made())),
@@ -252,6 +260,13 @@ def _one_to_a_class(edits: list[tuple[str, Path]], out: Path) -> dict[str, Path]
             both = " and ".join(path.relative_to(out).as_posix() for kind, path in edits if kind == name)
             raise RetsegError(f"it has several edited masks, {both}; keep one")
     return dict(edits)
+
+
+def _unturned(edits: dict[str, tuple[str, str]], earlier: Entry) -> tuple[str, ...]:
+    """An entry of version 2, which has no hash of its picture, was shown as its DICOM file stores it."""
+    if earlier.content and not earlier.picture:
+        return tuple({mask: None for mask, _ in (*earlier.edits.values(), *edits.values())})
+    return earlier.unturned
 
 
 def _hashes(edit: Path, name: str, earlier: Entry, content: str) -> tuple[str, str]:

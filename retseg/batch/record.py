@@ -81,9 +81,10 @@ class Entry(Settings):
     file: str = ""  # of its bytes today
     picture: str = ""  # of its pixels; version 2 had none
     content: str = ""  # of its bytes when it first had this picture; edits and decisions are bound to this
-    written: dict[str, str] | None = None  # of the files as retseg wrote them, by their folder; version 2 had none
+    written: dict[str, str] = {}  # of the files that retseg is known to have written, by their folder
     edits: dict[str, tuple[str, str]] = {}  # by class: of an edited mask, and of the photo that it was edited for
-    masks: str = ""  # of where its masks came from: the models, and any files of the user's
+    masks: str = ""  # of where its masks came from: the models, and any files of the user's; then its `turn_mark`
+    unturned: tuple[str, ...] = ()  # of the edits that were made before retseg turned this DICOM photo
     corrections: str = ""  # of those that a reviewer made to its vessels
     recipe: str = ""  # of the models, the command and retseg's version
     stamp: str = ""  # of its bytes and settings, when it was done
@@ -161,7 +162,7 @@ class Journal:
 
     def outlines(self) -> dict[str, Entry]:
         """All entries, without what makes them large."""
-        return {name: entry.model_copy(update={"values": {}, "details": {}, "written": None}) for name, entry in self}
+        return {name: entry.model_copy(update={"values": {}, "details": {}, "written": {}}) for name, entry in self}
 
     def __iter__(self) -> Iterator[tuple[str, Entry]]:
         """In the order of their names."""
@@ -189,6 +190,9 @@ class Journal:
         """Empty if no photo is."""
         row = self._database.execute("SELECT name FROM identities WHERE identity = ?", [identity]).fetchone()
         return row[0] if row else ""
+
+    def identities(self, name: str) -> list[str]:
+        return [one for (one,) in self._database.execute("SELECT identity FROM identities WHERE name = ?", [name])]
 
     def decisions(self) -> list[str]:
         """The review as the last run read it."""

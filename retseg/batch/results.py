@@ -13,6 +13,7 @@ from retseg.batch.folder import CELLS, COLUMNS, DETAILS, REPORT, TABLE
 from retseg.batch.job import Job
 from retseg.batch.record import Record, Told, write_record
 from retseg.batch.review.study_review import StudyReview
+from retseg.batch.untouched import has_untouched_pages
 
 
 def write_results(job: Job, review: StudyReview, record: Record, told: Mapping[str, Told]) -> None:
@@ -55,7 +56,7 @@ def write_results(job: Job, review: StudyReview, record: Record, told: Mapping[s
 
 def set_aside_edited_pages(out: Path, before: Record) -> None:
     """The report and the dictionary of columns. Only a finished run of version 3 has their hashes."""
-    if before.finished and before.format_version >= 3:
+    if before.finished and (before.format_version >= 3 or not has_untouched_pages(out)):
         for name in _pages(out, before):
             _set_aside_if_edited(out / name, before)
 

@@ -67,7 +67,7 @@ def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any
         for name in record.written if workers.can_die or not before.finished else ():
             remove_partial_files(job.out / name)
         if replaced := sorted(all_set_aside(job.out) - set_aside):
-            say(f"Your files that retseg has replaced are kept in {job.out}, for you to delete: {describe(replaced)}")
+            say(f"Replaced files that may be yours are kept in {job.out}, for you to delete: {describe(replaced)}")
         write_results(job, review, record, journal.told())
     return tally
 

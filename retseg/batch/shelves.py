@@ -9,6 +9,7 @@ from pathlib import Path
 from retseg._support.files import from_printable, printable
 from retseg.batch.folder import OF_EARLIER_PHOTOS, SET_ASIDE, PhotoFiles, folders_for
 from retseg.batch.record import Journal
+from retseg.batch.review.owners import rename
 from retseg.images.kinds import READ, suffix_of
 from retseg.images.search import folded, pairing_key
 
@@ -51,7 +52,7 @@ class Shelves:
         if old == new:
             return
         moved = self.of(old).move_to(from_printable(new))
-        self._journal.rename(old, new)
+        rename(self._journal, old, new)
         for index, paths in ((self._saved_as, moved.saved_as), (self._set_aside, moved.aside)):
             index.pop(folded(from_printable(old)), None)
             key = folded(moved.output)

@@ -2,12 +2,12 @@
 
 import csv
 import io
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from retseg._support.csv_files import unguarded
 from retseg._support.errors import RetsegError
 from retseg._support.files import read_text
 from retseg._support.hashes import file_digest
@@ -16,24 +16,25 @@ from retseg.batch.folder import COLUMNS, TABLE
 from retseg.batch.record import Entry, Journal, Record, Told
 from retseg.batch.review.decisions import photo_in
 from retseg.batch.review.owners import keep_identity, last_read, picture_in, short_names
+from retseg.batch.untouched import untouched_files
 from retseg.images.scale import stated_scale
 from retseg.images.search import folded
 
 _FROM_THE_MANIFEST = "From your manifest, "
-_GUARD = re.compile(r"(?:^|(?<=[;\r\n]))'(?=[=+\-@\t\r])")  # before text that would start a formula
 
 
 def upgrade(out: Path, record: Record, journal: Journal) -> None:
     if record.format_version < 3:
         with journal.at_once():
+            rows = _manifest_rows(out, record)
+            told = {}
             for name in journal.names():
                 if entry := journal.get(name):
-                    journal.update(name, file=entry.content)
+                    size = _size(entry, out)
+                    told[name] = rows.get(entry.image, Told()).but(pixel_size=size)
+                    journal.update(name, file=entry.content, written=untouched_files(out, name, entry, record, size))
+            journal.keep_told(told)
             _keep_decisions_with_their_photos(journal)
-            rows = _manifest_rows(out, record)
-            journal.keep_told(
-                {name: rows.get(entry.image, Told()).but(pixel_size=_size(entry, out)) for name, entry in journal}
-            )
 
 
 def _keep_decisions_with_their_photos(journal: Journal) -> None:
@@ -78,5 +79,5 @@ def _manifest_rows(out: Path, record: Record) -> dict[str, Told]:
 
 def _rows(path: Path) -> list[Mapping[str, str]]:
     lines = csv.reader(io.StringIO(read_text(path), newline=""))
-    header, *rows = [[_GUARD.sub("", cell) for cell in line] for line in lines] or [[]]
+    header, *rows = [[unguarded(cell) for cell in line] for line in lines] or [[]]
     return [dict(zip(header, row, strict=False)) for row in rows]

@@ -51,10 +51,10 @@ def measure(
             help="Micrometres per pixel, or a pixel's width and height: 11.5x3.9. Remembered; none takes it back.",
         ),
     ] = None,
-    pixel_sizes: Annotated[Path | None, Option(help="A CSV file with the columns image and pixel_size_um.")] = None,
+    pixel_sizes: Annotated[Path | None, Option(help="A CSV or Excel file with image and pixel_size_um.")] = None,
     manifest: Annotated[
         Path | None,
-        Option(help="A CSV file with the column image. Its others join the results. Remembered; none takes it back."),
+        Option(help="A CSV or Excel file with the column image, to join the results. Remembered; none takes it back."),
     ] = None,
     probabilities: Probabilities = False,
     overwrite: Overwrite = False,

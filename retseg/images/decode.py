@@ -37,7 +37,7 @@ def decode_photo(path: Traversable, needed_px: int | None, *, windowed: bool = T
 
             return decode_dicom(file, windowed=windowed)
         if kinds.is_jpeg(start):
-            return decode_jpeg(read_within_limit(file), needed_px)
+            return decode_jpeg(read_within_limit(file), needed_px)._replace(invariant=False)
         if kinds.is_tiff(start) and (kinds.is_raw(start, path.name) or tiff.holds_sensor_data(file)):
             raise RetsegError(kinds.RAW.cause)
         try:
@@ -89,6 +89,17 @@ def orientation_of(path: Traversable) -> int:
             return orientation_in(Image.open(file, formats=_PILLOW_FORMATS))
         except UnidentifiedImageError:
             return 1
+
+
+def dicom_view(path: Traversable) -> tuple[int, tuple[int, int] | None]:
+    """The orientation by which a DICOM photo is turned, and then its size. Any other file gives 1, and no size."""
+    with opened(path) as file:
+        if not kinds.is_dicom(kinds.start_of(file)):
+            return 1, None
+        from retseg.images.dicom_header import orientation, read_header, shown_size
+
+        header = read_header(file)
+        return (1, None) if orientation(header) == 1 else (orientation(header), shown_size(header))
 
 
 def upright(image: Image.Image) -> Image.Image | np.ndarray:

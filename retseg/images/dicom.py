@@ -10,22 +10,19 @@ from pydicom import encaps, pixels
 
 from retseg._support.errors import RetsegError
 from retseg.images.decoded import REDUCTIONS, Decoded
-from retseg.images.dicom_header import burned_in, orientation, read_content, read_header, side, stretch
+from retseg.images.dicom_header import burned_in, orientation, read_content, read_header, shown_size, side
 from retseg.images.jpeg import check_stream, decode_stream, jpeg_profile
 from retseg.images.jpeg_stream import JPEG_LS, Stream
 from retseg.images.kinds import codestream_in, is_jpeg
 from retseg.images.limits import check_frames, check_size
-from retseg.images.orientation import is_sideways, turned
+from retseg.images.orientation import turned
 
 
 def decode_dicom(file: IO[bytes], *, windowed: bool) -> Decoded:
     header = read_header(file)
     if not header.get("Rows") or not header.get("Columns"):
         raise RetsegError("is a DICOM file with no image in it")
-    across, down = 1.0, 1.0
-    with suppress(ValueError):  # A spacing that cannot be read is reported with the pixel size.
-        across, down = stretch(header)
-    check_size(*(size := (round(header.Columns * across), round(header.Rows * down))))
+    check_size(*(size := shown_size(header)))
     check_frames(int(header.get("NumberOfFrames") or 1))
     content = read_content(file)
     if not content.get("PixelData"):
@@ -33,13 +30,13 @@ def decode_dicom(file: IO[bytes], *, windowed: bool) -> Decoded:
     values, inner_profile = _stored_values(content)
     check_frames(values.size // (header.Rows * header.Columns * header.SamplesPerPixel))
     places = (content, *content.get("OpticalPathSequence", ()))
-    turn = orientation(header)
     return Decoded(
-        turned(_shown(values, content, windowed), turn),
+        turned(_shown(values, content, windowed), orientation(header)),
         next((place.ICCProfile for place in places if place.get("ICCProfile")), inner_profile),
-        full_size=size[::-1] if is_sideways(turn) else size,
+        full_size=size,
         burned_in=burned_in(header),
         side=side(header),
+        invariant=not content.PhotometricInterpretation.startswith("MONOCHROME"),
     )
 
 

@@ -3,6 +3,7 @@
 import io
 import math
 import zlib
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pydicom import filereader, uid
 
 from retseg.images.kinds import start_of
 from retseg.images.limits import MAX_PIXELS, read_within_limit, too_large
+from retseg.images.orientation import is_sideways
 
 _SQUARE = 0.005  # Ratios closer to 1 than this are rounding.
 # Where rows and columns run: to the patient's left or right, head or feet (PS3.3, C.7.6.1.1.1). In EXIF's order.
@@ -49,6 +51,15 @@ def orientation(header: Any) -> int:
     """The EXIF orientation that shows a photo as if facing the patient. A section has none, since it runs in depth."""
     ways = header.get("PatientOrientation") or ()
     return _ORIENTATIONS.get("".join(_code(way)[:1] for way in ways), 1)
+
+
+def shown_size(header: Any) -> tuple[int, int]:
+    """Width and height, with square pixels and after the turn."""
+    across, down = 1.0, 1.0
+    with suppress(ValueError):  # A spacing that cannot be read is reported with the pixel size.
+        across, down = stretch(header)
+    size = round(header.Columns * across), round(header.Rows * down)
+    return size[::-1] if is_sideways(orientation(header)) else size
 
 
 def side(header: Any) -> str | None:

@@ -1,31 +1,15 @@
-"""Hashes of a photo: an exact one, and one that survives saving again, resizing, mirroring and quarter turns."""
+"""A hash of a photo that survives saving again, resizing, mirroring and quarter turns."""
 
-import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from retseg.images.decode import decode_photo
 from retseg.images.field import Field
 
 _SIDE, _FREQUENCIES = 64, 16
 # Unrelated photos differ in about half of the 256 bits.
 _MAX_DIFFERING_BITS = 28
-_DECODED_PX = 256  # A JPEG is decoded no larger, which is quicker and still tells it from a copy saved anew.
-_STRIP_ROWS = 256
-
-
-def picture_digest(path: Path) -> str:
-    """Of the pixels the right way up, whatever else the file holds."""
-    pixels = decode_photo(path, _DECODED_PX, windowed=False).pixels
-    if isinstance(pixels, np.ndarray):
-        return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()[:24]
-    hashed = hashlib.sha256(bytes(pixels.getpalette() or ()))
-    for top in range(0, pixels.height, _STRIP_ROWS):  # so that no second copy of a huge photo is made
-        hashed.update(pixels.crop((0, top, pixels.width, min(top + _STRIP_ROWS, pixels.height))).tobytes())
-    return hashed.hexdigest()[:24]
 
 
 def fingerprint(photo: Image.Image, field: Field) -> str:

@@ -12,6 +12,7 @@ _TRANSPOSES = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_MIRRORED, _UPENDED = (2, 3, 6, 7), (3, 4, 7, 8)  # once a sideways photo has had its axes swapped
 
 
 def orientation_in(image: Image.Image) -> int:
@@ -33,7 +34,13 @@ def turned(pixels: np.ndarray, orientation: int) -> np.ndarray:
     """(H, W, ...) as stored, to how a viewer shows them."""
     if is_sideways(orientation):
         pixels = pixels.swapaxes(0, 1)
-    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    return pixels[:: -1 if orientation in _UPENDED else 1, :: -1 if orientation in _MIRRORED else 1]
+
+
+def turned_point(point: tuple[int, int], orientation: int, size: tuple[int, int]) -> tuple[int, int]:
+    """Where `turned` puts the pixel at x and y. `size` is the width and height after the turn."""
+    x, y = point[::-1] if is_sideways(orientation) else point
+    return size[0] - 1 - x if orientation in _MIRRORED else x, size[1] - 1 - y if orientation in _UPENDED else y
 
 
 def turned_image(image: Image.Image, orientation: int) -> Image.Image:

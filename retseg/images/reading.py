@@ -14,6 +14,7 @@ from retseg.images.decode import decode_photo, upright
 from retseg.images.decoded import REDUCTIONS, Decoded
 from retseg.images.levels import black_and_white
 from retseg.images.limits import HUGE_PIXELS
+from retseg.images.picture_hash import HashedPhoto
 from retseg.images.profiles import changes_colours, to_srgb
 
 PhotoSource = str | os.PathLike[str] | Traversable | np.ndarray | Image.Image
@@ -55,6 +56,8 @@ def read_reduced(source: PhotoSource, needed_px: int | None) -> tuple[Image.Imag
 
 
 def _decoded(source: PhotoSource, needed_px: int | None) -> Decoded:
+    if isinstance(source, HashedPhoto):
+        return source.decode(needed_px)
     if isinstance(source, str | os.PathLike):
         source = Path(source)
     if isinstance(source, Image.Image):

@@ -32,7 +32,9 @@ from retseg.batch.inputs import list_inputs
 from retseg.batch.record import Entry, open_journal
 from retseg.batch.review.decisions import fingerprint_of
 from retseg.batch.whereabouts import located
-from retseg.images.fingerprint import picture_digest
+from retseg.images.decode import decode_photo
+from retseg.images.picture_hash import HashedPhoto, picture_digest
+from retseg.images.reading import read_photo
 
 SIDE = 16
 ANY = st.integers(0, 9)
@@ -298,6 +300,48 @@ def test_a_row_for_a_forgotten_photo_does_not_pass_to_its_namesake(study):
     study.path("OD.png").unlink()
     del study.photos["OD.png"]
     study.run()
+
+
+def test_a_row_that_stops_a_run_after_its_renames_costs_no_edit_decision_or_manifest_row(study):
+    study.edit(0)
+    study.reject(1, typed=True)
+    review = (study.out / "review.csv").read_text()
+    study.write_decision("a/OS.png", study.fingerprint("OD.png"))
+    for old, new in (("OD.png", "1.png"), ("a/OD.png", "2.png")):
+        study.path(old).rename(study.path(new))
+        study.photos[new] = study.photos.pop(old)
+    assert "the name of a/OS.png and the fingerprint of 1.png" in study.measure()[1]
+    (study.out / "review.csv").write_text(review)
+    study.run()
+
+
+@pytest.mark.parametrize("renamed", [True, False])
+def test_forget_finds_the_row_that_a_stopped_run_has_left_in_the_table(study, renamed):
+    study.path("OD.png").rename(study.path("1.png") if renamed else study.top / "1.png")
+    with mock.patch("retseg.batch.run.write_results", side_effect=KeyboardInterrupt):
+        study.measure()
+    assert study.command("forget", study.out, "1.png" if renamed else "OD.png")[0] == 0
+    assert list(rows_of(study.out)) == ["a/OD.png", "a/OS.png"]
+
+
+def test_a_photo_is_decoded_once_and_known_by_that_hash(cli, photo):
+    save(Path("in/1.png"), photo)
+    write_dicom(Path("in/2.dcm"), np.asarray(photo), PatientOrientation="F\\R")
+    with (
+        mock.patch("retseg.images.picture_hash.decode_photo", wraps=decode_photo) as decoding,
+        mock.patch("retseg.images.reading.decode_photo", decoding),
+    ):
+        cli("segment", "in", "--out", "out", "--model", "disc")
+    assert decoding.call_count == 2
+    with open_journal(Path("out")) as journal:
+        assert [entry.picture for _, entry in journal] == list(map(picture_digest, sorted(Path("in").iterdir())))
+
+
+def test_the_hash_does_not_depend_on_how_the_photo_was_read(eye, tmp_path):
+    grey = write_dicom(tmp_path / "1", np.asarray(eye)[..., 1], "MONOCHROME2", WindowCenter=90, WindowWidth=99)
+    for path in (grey, save(tmp_path / "1.jpg", eye)):
+        read_photo(hashed := HashedPhoto(path))
+        assert hashed.digest == picture_digest(path)
 
 
 def test_of_two_copies_that_go_at_once_neither_is_taken_for_the_renamed_one(study):

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import json
+import os
 import shutil
 import sys
 import tarfile
@@ -13,8 +14,13 @@ import numpy as np
 import pytest
 from support import ROOT, files, read_mask, rows_of, save, statuses
 
+from retseg._support.hashes import digest
+from retseg.analysis.pixel_size import PixelSize
 from retseg.batch import whereabouts
 from retseg.batch.executors import Workers
+from retseg.batch.folder import PhotoFiles
+from retseg.batch.record import open_journal
+from retseg.images.write import write_mask
 
 DRAWN = np.hypot(*(np.indices((400, 400)) - np.reshape([180, 70], (2, 1, 1)))) < 20
 
@@ -220,9 +226,10 @@ def test_a_folder_of_version_2_keeps_its_edit_review_manifest_and_pixel_size(cli
     columns = ("review", "own_masks", "pixel_width_um", "Person", "Note")
     before = {name: [row[column] for column in columns] for name, row in rows_of("results").items()}
     assert before["1.jpg"] == ["", "disc", "50", "007", "'=x"] and before["renamed.jpg"][0] == "rejected"
-    Path("photos/1.jpg").rename("photos/9.jpg")
     before["9.jpg"] = before.pop("1.jpg")
     edit = Path("results/disc/1.png").read_bytes()
+    stamp_as_version_2()
+    Path("photos/1.jpg").rename("photos/9.jpg")
     for _ in range(2):
         assert cli("measure", "photos", "--out", "results", "--model", "disc").status == 0
         after = {name: [row[column] for column in columns] for name, row in rows_of("results").items()}
@@ -230,7 +237,45 @@ def test_a_folder_of_version_2_keeps_its_edit_review_manifest_and_pixel_size(cli
         assert after["3.jpg"][0] in ("accepted", "outdated")
         assert after | {"3.jpg": ["accepted", *after["3.jpg"][1:]]} == before
     assert Path("results/disc/9.png").read_bytes() == edit
-    assert [name for name in files("results") if "edit" in name] == []
+    # Version 2 vouches for no file of a photo that has been renamed since.
+    assert [name for name in files("results") if "edit" in name and Path(name).stem != "9"] == []
+
+
+def stamp_as_version_2():
+    """The archive has other paths and times than the run that made it."""
+
+    def status(paths, *more):
+        fields = ("st_size", "st_mtime_ns", *more)
+        return digest(*([getattr(one.stat(), name) for name in fields] if one.exists() else None for one in paths))
+
+    with open_journal(out := Path("results").resolve()) as journal:
+        for name, entry in list(journal):
+            ours, photo = PhotoFiles(out, name, []), [Path("photos", entry.image).resolve()]
+            made = [ours.mask("disc"), ours.mask("cup"), ours.overlay, ours.layers, ours.picture]
+            seen = digest(photo, status(photo, "st_ctime_ns")), status([*made, ours.table("a"), ours.table("b")])
+            size = PixelSize((50.0, 50.0), "option")
+            journal.update(name, stamp=digest(entry.recipe, entry.image, size, [], *seen, False))
+
+
+@pytest.mark.parametrize("changed", ["disc/3.png", "overlays/3.jpg", "columns.csv"])
+def test_a_folder_of_version_2_loses_no_file_that_a_user_changed(cli, version_2, changed):
+    Path("results/overlays/1.jpg").write_text("as version 2 drew it")
+    os.utime("results/overlays/1.jpg", (1e9, 1e9))
+    stamp_as_version_2()
+    write_mask(Path("mine.png"), np.eye(len(read_mask("results/disc/3.png")), dtype=bool), "disc")
+    shutil.copy("mine.png", Path("results", changed))
+    assert cli("measure", "photos", "--out", "results", "--model", "disc").status == 0
+    held = [Path("results", name).read_bytes() for name in files("results")]
+    assert (held.count(Path("mine.png").read_bytes()), held.count(b"as version 2 drew it")) == (1, 0)
+
+
+def test_a_changed_overlay_of_version_2_outlasts_the_photo_that_takes_its_name(cli, version_2):
+    Path("results/overlays/3.jpg").write_text("my notes")
+    Path("photos/3.jpg").unlink()
+    cli("measure", "photos", "--out", "results", "--model", "disc")
+    Path("photos/1.jpg").rename("photos/3.jpg")
+    assert cli("measure", "photos", "--out", "results", "--model", "disc").status == 0
+    assert Path("results/replaced-edits/of-earlier-photos/overlays/3.jpg").read_text() == "my notes"
 
 
 def test_a_folder_of_version_2_is_left_as_it_was_by_a_refusal_and_can_forget(cli, version_2):

@@ -52,6 +52,7 @@ def write_report(out: Path, models: Models, table: Table, record: Record) -> Non
     columns = table.columns | _OWN
     counts = Counts()
     decisions = [_for_the_page(one, None, {}) for one in table.review.strays]
+    renamed: dict[str, int] = {}
     lesions = [name for name in models.names if structure(name).kind == "lesion"]
 
     def rows() -> Iterator[list[Any]]:
@@ -60,6 +61,7 @@ def write_report(out: Path, models: Models, table: Table, record: Record) -> Non
             decisions.extend(
                 _for_the_page(one, number, dict(entry.places)) for one in table.review.of(output).decisions
             )
+            renamed.update(dict.fromkeys(table.review.earlier_marks(output), number))
             own = {
                 _FILE: report_stem(output),
                 _FLAGS: " ".join(flags_of(entry)),
@@ -81,6 +83,7 @@ def write_report(out: Path, models: Models, table: Table, record: Record) -> Non
             for name, one in columns.items()
         ],
         "decisions": decisions,
+        "renamed": renamed,
         "spareRows": [row._asdict() for row in table.review.spare_rows],
         "legend": legend_of(models),
         "methods": methods_of(models, counts),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
+from retseg._support.hashes import DIGEST_DIGITS
 from retseg._support.settings import Settings
 
 Choice = Literal["accept", "reject", "artery", "vein", "leave out", "undecided"]
@@ -14,7 +15,17 @@ _MASKS_DIGITS = 8
 
 def fingerprint_of(content: str, masks: str) -> str:
     """What a reviewer saw, from the hashes of a photo and of where its masks came from."""
-    return f"r1-{content[:PHOTO_DIGITS]}-{masks[:_MASKS_DIGITS]}"
+    return f"r1-{content[:PHOTO_DIGITS]}-{masks[:_MASKS_DIGITS]}{masks[DIGEST_DIGITS:]}"
+
+
+def turn_mark(orientation: int) -> str:
+    """It follows the masks' hash of a DICOM photo that is turned, since an earlier retseg showed that as stored."""
+    return "" if orientation == 1 else str(orientation)
+
+
+def turn_in(fingerprint: str) -> int:
+    mark = fingerprint.split("-")[2][_MASKS_DIGITS:]
+    return int(mark) if mark in tuple("2345678") else 1
 
 
 def photo_in(fingerprint: str) -> str:

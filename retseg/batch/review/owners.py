@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from retseg._support.errors import RetsegError
 from retseg._support.files import printable
 from retseg._support.hashes import digest, file_digest
+from retseg.batch.folder import report_stem
 from retseg.batch.inputs import Input
 from retseg.batch.record import Journal
 from retseg.batch.review.decisions import Decision, fingerprint_of, photo_in
@@ -25,9 +26,10 @@ class Owner:
 
     output: str
     image: str
-    content: str = ""  # as it was last measured, and so are the next two
+    content: str = ""  # as it was last measured, and so are the next three
     masks: str = ""
     seen: str = ""
+    size: tuple[int, int] | None = None
     today: Input | None = None
 
     @cached_property
@@ -56,6 +58,7 @@ class Owners:
             owner.content = entry.content
             owner.masks = entry.masks
             owner.seen = entry.seen
+            owner.size = entry.size
         self._by_name = defaultdict(list)
         self._by_short_name = defaultdict(list)
         for owner in self._all.values():
@@ -103,7 +106,7 @@ class Owners:
     def _with_both(self, decision: Decision) -> Owner | None:
         picture = photo_in(decision.fingerprint)
         now = next((one for one in self._named(decision) if one.picture == picture), None)
-        return now or self._all.get(self._journal.known_as(_identity(decision.image, picture)))
+        return now or self._all.get(known_as(self._journal, decision.image, picture))
 
     def _named(self, decision: Decision) -> list[Owner]:
         named = self._by_name.get(folded(decision.image), [])
@@ -129,8 +132,21 @@ def keep_identity(journal: Journal, output: str, image: str, content: str) -> No
     journal.add_identity(_identity(image, picture_in(content)), output)
 
 
-def has_identity(journal: Journal, output: str, decision: Decision) -> bool:
-    return journal.known_as(_identity(decision.image, photo_in(decision.fingerprint))) == output
+def rename(journal: Journal, old: str, new: str) -> None:
+    """A decision that is still in a browser knows its photo by the picture, and by where the report kept its files."""
+    journal.rename(old, new)
+    if (entry := journal.get(new)) and entry.content:
+        journal.add_identity(f"{report_stem(old)} {picture_in(entry.content)}", new)
+
+
+def earlier_marks(journal: Journal, output: str) -> list[str]:
+    """Those that `rename` has kept."""
+    return [identity for identity in journal.identities(output) if " " in identity]
+
+
+def known_as(journal: Journal, image: str, picture: str) -> str:
+    """The output name of the photo that once had this name and picture. Empty if none had."""
+    return journal.known_as(_identity(image, picture))
 
 
 def last_read(journal: Journal) -> list[Decision]:

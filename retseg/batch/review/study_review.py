@@ -9,9 +9,10 @@ from retseg.batch.inputs import Input
 from retseg.batch.record import Entry, Journal
 from retseg.batch.review.decisions import Decision, fingerprint_of, photo_in, standing
 from retseg.batch.review.flags import flags_of
-from retseg.batch.review.owners import Owners
+from retseg.batch.review.owners import Owners, earlier_marks
 from retseg.batch.review.photo_review import PhotoReview
 from retseg.batch.review.reading import SpareRow
+from retseg.batch.review.turning import as_shown_today
 from retseg.images.labels import describe
 from retseg.images.search import folded
 
@@ -50,7 +51,7 @@ class StudyReview:
                     flags = first_flags.get((_gist(decision), decision.fingerprint))
                     decision = decision.but(flags=self._flags_shown(owner.output, decision) if flags is None else flags)
                 if decision.fingerprint:
-                    by_photo[owner.output].append(decision)
+                    by_photo[owner.output].append(as_shown_today(decision, owner))
             if not owner or not decision.fingerprint:
                 self.strays.append(decision)
             kept.append(decision)
@@ -59,7 +60,7 @@ class StudyReview:
             owner.image
             for one in earlier
             if owners and one.decision != "undecided" and (owner := owners.of(one))
-            if not any(_succeeds(later, one) for later in by_photo.get(owner.output, ()))
+            if not any(_succeeds(later, as_shown_today(one, owner)) for later in by_photo.get(owner.output, ()))
         ]
         journal.keep_decisions(one.model_dump_json() for one in kept if one.fingerprint)
 
@@ -72,6 +73,9 @@ class StudyReview:
 
     def of(self, output: str) -> PhotoReview:
         return self.photos.get(printable(output), _NONE)
+
+    def earlier_marks(self, output: str) -> list[str]:
+        return earlier_marks(self._journal, output)
 
     def listed(self) -> Iterator[tuple[str, Entry]]:
         """The journal's entries as they stand in the tables."""

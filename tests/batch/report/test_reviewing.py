@@ -8,6 +8,9 @@ from browsing import POOR, MadeUpStudy, arrive_at, saved
 from playwright.sync_api import expect
 from support import ROOT, read_rows
 
+from retseg.batch.record import open_journal
+from retseg.batch.shelves import Shelves
+
 VERSION_1 = ROOT / "tests/fixtures/review-v1"
 CHANGE_THE_VESSEL = ("v", "ArrowRight", "Escape")
 
@@ -70,6 +73,20 @@ def test_graders_without_names_dispute_until_one_overrules(study, reviewer):
     press(second, "r", "Enter", then="b")  # One's own later decision disputes nothing.
     saved(second, study.out / "review (1).csv")
     assert study.run()["a"] == "rejected"
+
+
+def test_a_draft_follows_a_rename_and_does_not_pass_to_a_copy(study, reviewer):
+    page = reviewer()
+    press(page, "r", "Enter", then="b")
+    press(page, "r", "Enter", then="c")
+    with open_journal(study.out) as journal:
+        journal.update("c", content=journal.get("a").content)
+        journal.drop("a")
+        Shelves(study.out, [], journal).move("b", "d")
+        journal.update("d", image="d")
+    study.run()
+    open_again(page, "d")
+    assert said(saved(page, study.out / "review.csv")) == [("d", "reject", "")]
 
 
 def test_undo_takes_back_ones_own_last_action_and_nothing_else(study, reviewer):

@@ -3,7 +3,7 @@
 
 import { randomMark } from "reviewer.js";
 import { forget, keysFrom, onChangeElsewhere, recall, remember } from "storage.js";
-import { allRows, file, fingerprint, groupBy } from "study.js";
+import { file, fingerprint, study } from "study.js";
 
 const DRAFT = "draft ";
 const drafts = new Map(); // by row, and then by key
@@ -40,14 +40,12 @@ export function markSaved() {
   for (const row of drafts.keys()) for (const one of draftsOf(row)) keep(row, { ...one, saved: true, told: true });
 }
 
-// A draft holds no name. It finds its photo by that photo's hash, and else by the hash of its name.
-// One that finds neither is of another study that once lay in this folder, and is left alone.
-let byPhoto;
+// A draft holds no name. It finds its photo by the hashes of a name and a picture, as they are or as they were.
+// One that finds none is of a photo that has gone, or of another study that lay in this folder, and is left alone.
 export function rowOf(draft) {
   const [named] = file.rowsOf(draft.file);
   if (named !== undefined && photoIn(fingerprint.at(named)) === photoIn(draft.fingerprint)) return named;
-  byPhoto ??= groupBy(allRows, (row) => photoIn(fingerprint.at(row)));
-  return byPhoto.get(photoIn(draft.fingerprint))?.[0] ?? named;
+  return study.renamed[`${draft.file} ${photoIn(draft.fingerprint)}`] ?? named;
 }
 
 // `stillNeeded` gets a row and a stored draft. It returns the draft to go on with, or nothing.
