@@ -16,8 +16,9 @@ from retseg.measures import arc_over_chord, centrelines, measure_fundus
 from retseg.training.augment.patch import Patch
 
 
-def example(page):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+def example(page, holding=""):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    (code,) = (block for block in blocks if holding in block)
     return code
 
 
@@ -28,11 +29,18 @@ def test_tables_are_current_and_links_lead_somewhere(page):
     assert [link for link in re.findall(r"\]\(([^)#:]+)[)#]", text) if not (page.parent / link).exists()] == []
 
 
+def test_the_example_in_plain_keras():
+    exec(example("training.md", "losses.Dice"), names := {})
+    history = names["model"].history.history
+    assert history["loss"][1] < history["loss"][0]
+    assert len(history) == 3
+
+
 def test_the_training_script(data, fundus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data.rename("my-data")
     names = {}
-    exec(example("training.md").replace("epoch=200", "epoch=3").replace("epochs=10", "epochs=2"), names)
+    exec(example("training.md", "retseg.patches").replace("epoch=200", "epoch=3").replace("epochs=10", "epochs=2"), names)
     history = names["model"].history.history
     assert history["loss"][1] < history["loss"][0]
     assert len(history["val_dice"]) == 2
@@ -42,7 +50,7 @@ def test_the_training_script(data, fundus, tmp_path, monkeypatch):
 @pytest.mark.full
 def test_the_script_with_an_own_model(cli, data):
     data.rename("my-data")
-    exec(example("own-models.md").replace("steps=400", "steps=20"), names := {})
+    exec(example("training.md", "retseg.train").replace("steps=400", "steps=20"), names := {})
     assert "dice" in names["scores"]["my-data-test"]
     assert names["model"].count_params() == 1233
     assert cli("export", "runs/mine", "--size", "64x96", "--out", "mine.tflite").status == 0
