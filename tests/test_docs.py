@@ -40,7 +40,9 @@ def test_the_training_script(data, fundus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data.rename("my-data")
     names = {}
-    exec(example("training.md", "retseg.patches").replace("epoch=200", "epoch=3").replace("epochs=10", "epochs=2"), names)
+    exec(
+        example("training.md", "retseg.patches").replace("epoch=200", "epoch=3").replace("epochs=10", "epochs=2"), names
+    )
     history = names["model"].history.history
     assert history["loss"][1] < history["loss"][0]
     assert len(history["val_dice"]) == 2

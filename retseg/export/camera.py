@@ -17,6 +17,7 @@ from retseg.inference.steps import CloseUp
 
 _LOOKED_AT = 5  # photos
 _PROPORTIONS = 1.2  # between a square and 3:2, so that no usual frame is stretched much
+_NEARLY = 0.03
 _CLOSE_UP_FIELD = 6  # close-ups' sides across a field that shows even a small disc finely enough
 
 
@@ -45,8 +46,9 @@ class Camera:
         return cls(size, field.diameter * zoom, field.box_size[0] / field.box_size[1])
 
     def zoom(self, scaling: Scaling) -> float:
-        """From a frame to the working scale."""
-        return float(np.clip(self.field_px, *scaling.field_px)) / self.field_px
+        """From a frame to the working scale. A frame that is nearly there is spared the blur of resizing."""
+        zoom = float(np.clip(self.field_px, *scaling.field_px)) / self.field_px
+        return 1 if abs(zoom - 1) < _NEARLY else zoom
 
     def frame(self, photo: PhotoSource) -> np.ndarray:
         """As the file's input."""

@@ -15,6 +15,7 @@ from retseg.export.flatbuffer import Graph, add_byte_input, operator_name, packe
 from retseg.export.ranges import widen_dead_ranges
 from retseg.export.serving import SCOPE, Tensor, in_float32
 from retseg.inference.card import INTEGER, Precision
+from retseg.layers.base import IN_FLOAT
 from retseg.layers.contrast import IntegerContrast, LocalContrast
 
 Function = Callable[[Tensor], Mapping[str, Tensor]]  # from (1, H, W, 3) RGB in 0–1 to outputs by name
@@ -84,7 +85,7 @@ def _quantised(graph: Graph) -> Graph:
 
 
 def _after_first_convolutions(graph: Graph) -> Iterator[int]:
-    """The tensors of each network from its first convolution's result to its logits.
+    """The tensors of each network from its first convolution's result to its logits, less what it keeps in float.
 
     Before that, a faint vessel is one grey level deep. After it, 256 probabilities would be few.
     """
@@ -93,8 +94,9 @@ def _after_first_convolutions(graph: Graph) -> Iterator[int]:
     for operator in subgraph.operators:
         # The converter moves the last sigmoid before a pixel shuffle, and gives it the shuffle's name.
         moved = operator_name(graph, operator) == "LOGISTIC" and operator.outputs[0] in shuffled
-        if SCOPE.encode() in subgraph.tensors[operator.outputs[0]].name and not moved:
-            if follows := not learnt.isdisjoint(operator.inputs):
+        if SCOPE.encode() in (name := subgraph.tensors[operator.outputs[0]].name) and not moved:
+            follows = not learnt.isdisjoint(operator.inputs)
+            if follows and IN_FLOAT.encode() not in name:
                 yield from operator.outputs
             if follows or operator_name(graph, operator) == "CONV_2D":
                 learnt.update(operator.outputs)

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from retseg.layers.base import Block, Shape, Tensor
+from retseg.layers.base import IN_FLOAT, Block, Shape, Tensor
 from retseg.layers.pooling import Extent, spread, window_maxima, window_means
 
 
@@ -79,6 +79,13 @@ class ShuffleAttention(Block):
         return ops.tile(ops.concatenate([first_half, second_half]), [self.groups])
 
     def call(self, x: Tensor) -> Tensor:
+        with keras.name_scope(IN_FLOAT):
+            gated = self._gated(x)
+        _, height, width, channels = ops.shape(x)
+        halves = ops.reshape(gated, (-1, height * width, 2, channels // 2))  # A GPU delegate needs the batch first.
+        return ops.reshape(ops.swapaxes(halves, 2, 3), ops.shape(x))
+
+    def _gated(self, x: Tensor) -> Tensor:
         # Both gates are σ(slope · (x − mean) + offset), so one pass serves all channels without splitting them.
         none = ops.zeros(self.channel_weight.shape, x.dtype)
         mean = window_means(x, self.extent)
@@ -89,10 +96,7 @@ class ShuffleAttention(Block):
         slope = self._per_channel(none, self.spatial_weight) * gain
         offset = self._per_channel(self.channel_weight, none) * mean
         offset += self._per_channel(self.channel_bias, self.spatial_bias)
-        gated = x * ops.sigmoid(spread(slope, x) * centred + spread(offset, x))
-        _, height, width, channels = ops.shape(x)
-        halves = ops.reshape(gated, (-1, height * width, 2, channels // 2))  # A GPU delegate needs the batch first.
-        return ops.reshape(ops.swapaxes(halves, 2, 3), ops.shape(x))
+        return x * ops.sigmoid(spread(slope, x) * centred + spread(offset, x))
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return shape

@@ -9,6 +9,9 @@ from retseg._support.errors import RetsegError
 Tensor = Any  # of whichever back end Keras runs on; images are (batch, height, width, channels)
 Shape = tuple[Any, ...]
 
+# The name of a scope that an int8 file keeps in float. A variance spans far more than 256 levels.
+IN_FLOAT = "retseg_in_float"
+
 serializable = keras.saving.register_keras_serializable(package="retseg")
 
 

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from retseg.layers.base import Tensor, serializable
+from retseg.layers.base import IN_FLOAT, Tensor, serializable
 from retseg.layers.pooling import Extent, spread, window_means
 
 
@@ -31,6 +31,7 @@ class GroupNormalization(keras.layers.GroupNormalization):
         def group_mean(values: Tensor) -> Tensor:
             return ops.conv(window_means(values, self.extent), averaging[None, None])
 
-        centred = x - spread(group_mean(x), x)
-        gain = ops.rsqrt(group_mean(centred * centred) + self.epsilon) * ops.cast(self.gamma, "float32")
-        return ops.cast(centred * spread(gain, x) + ops.cast(self.beta, "float32"), self.compute_dtype)
+        with keras.name_scope(IN_FLOAT):
+            centred = x - spread(group_mean(x), x)
+            gain = ops.rsqrt(group_mean(centred * centred) + self.epsilon) * ops.cast(self.gamma, "float32")
+            return ops.cast(centred * spread(gain, x) + ops.cast(self.beta, "float32"), self.compute_dtype)
