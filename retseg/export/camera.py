@@ -8,13 +8,15 @@ import numpy as np
 from PIL import Image
 
 from retseg._support.errors import prefixed
-from retseg.export.resampling import Size
 from retseg.images.frame import Frame, Scaling, read_for
 from retseg.images.photo import Photo
 from retseg.images.reading import PhotoSource, read_photo
 from retseg.inference.card import Card
 from retseg.inference.steps import CloseUp
 
+Size = tuple[int, int]  # height, width
+
+CAMERA = "camera"  # in a card's `training`, if the run's photos were of one
 _LOOKED_AT = 5  # photos
 _PROPORTIONS = 1.2  # between a square and 3:2, so that no usual frame is stretched much
 _NEARLY = 0.03
@@ -32,7 +34,10 @@ class Camera:
         """Without `size`, the photos' own, less any pixels that the model has no use for; or one for any camera.
 
         Without `photos`, the field is taken to be as wide as a square of the frame's area, as it mostly is.
+        With neither, a model that was trained for one camera gets that one.
         """
+        if not photos and not size and (own := card.training.get(CAMERA)):
+            return cls(**own | {"size": tuple(own["size"])})
         least, most = _useful_field_px(card)
         if not photos:
             side = math.sqrt(least * most)

@@ -5,9 +5,8 @@ import math
 import numpy as np
 import tensorflow as tf
 
+from retseg.export.camera import Size
 from retseg.export.serving import Tensor
-
-Size = tuple[int, int]  # height, width
 
 # Variances in px², which say how much a resampling blurs. The desktop's cubic one sharpens a little.
 _LINEAR, _CUBIC = 1 / 6, -0.05

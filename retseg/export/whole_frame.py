@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from retseg.anatomy import VESSELS
 from retseg.export import steps
-from retseg.export.camera import Camera
+from retseg.export.camera import Camera, Size
 from retseg.export.places import blob_of, field_box, lit_part, mean, near_peak, peak, shows_anything
-from retseg.export.resampling import Crop, Size, resized, size_of, zoomed
+from retseg.export.resampling import Crop, resized, size_of, zoomed
 from retseg.export.serving import Network, Tensor, serving
 from retseg.export.tiles import tiled
 from retseg.inference.card import Card

@@ -1,6 +1,6 @@
 """One run: from an experiment and checked data to a folder with `model.tflite`."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import keras
@@ -9,6 +9,7 @@ from retseg._support.errors import RetsegError
 from retseg._support.files import alone_in
 from retseg._support.progress import say
 from retseg.datasets import Dataset
+from retseg.export.camera import CAMERA, Camera
 from retseg.inference.card import Card
 from retseg.inference.loading import load, read_card, with_steps
 from retseg.inference.outputs import Label, Score
@@ -101,6 +102,8 @@ def _finish(experiment: Experiment, data: Dataset, folder: RunFolder, card: Card
     say(f"Keeping epoch {best['epoch']}, with val_{headline} {figures[headline]:.4f}.")
     training = card.training | {"steps": history[-1]["step"], "seconds": round(history[-1]["seconds"])}
     training |= experiment.heirlooms()
+    if card.scaling.fundus and len({sample.source for sample in data.val}) == 1:
+        training[CAMERA] = asdict(Camera.of(card, [sample.photo for sample in data.val]))
     card = card.but(training=training, scores={} if experiment.train_on_val else {f"{data.name}/val": scores})
     if data.scheme.cells:
         card = card.but(thresholds=counting_thresholds(_best_model(card, folder, own), data, card))
@@ -117,18 +120,16 @@ def _best_model(card: Card, folder: RunFolder, own: Own) -> keras.Model:
 
 
 def _write_tflite(data: Dataset, folder: RunFolder, own: Own) -> None:
-    from retseg.export.camera import Camera
     from retseg.export.camera_file import FileForCamera
     from retseg.export.tflite import export_bare
 
     say(f"Writing {folder.tflite}")
     card = read_card(folder.path)
-    model, photos = _best_model(card, folder, own), [sample.photo for sample in data.val]
+    model, photos = _best_model(card, folder, own), [data.val[0].photo]
     if not card.scaling.fundus:
-        export_bare(model, card, folder.tflite, photos[:1])
+        export_bare(model, card, folder.tflite, photos)
         return
-    is_one_camera = len({sample.source for sample in data.val}) == 1
-    file = FileForCamera(model, card, Camera.of(card, photos if is_one_camera else ()), photos[:1])
+    file = FileForCamera(model, card, Camera.of(card), photos)
     file.write(folder.tflite)  # however near it comes, since `segment` needs the network in it
     say(f"It takes whole frames. Against retseg segment, on a validation photo: {file.fidelity}.")
 

@@ -6,13 +6,16 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
 from support import dice, read_mask, run_device_example
 
 import retseg
+from retseg.export.camera import Camera
+from retseg.export.flatbuffer import operator_name, unpacked
 from retseg.export.tiles import tiled
 from retseg.inference.card import Card, Window, masks_of
 from retseg.inference.tiling import predict_tiled
-from retseg.layers import ChannelAttention
+from retseg.layers import ChannelAttention, GroupNormalization, ShuffleAttention
 from retseg.training.saved import open_keras
 
 
@@ -23,7 +26,28 @@ def test_a_runs_own_file_takes_a_whole_frame(cli, run, generated):
     assert dice(on_device, label) == pytest.approx(dice(retseg.load(run)(frame).mask, label), abs=0.01)
 
 
-def test_so_does_one_from_python_unless_it_is_to_be_bare(run, generated, tmp_path):
+def test_its_exports_are_for_its_own_camera_unless_another_is_named(run):
+    card = retseg.load(run).card
+    assert (Camera.of(card).size, Camera.of(card, size=(96, 128)).size) == ((192, 192), (96, 128))
+
+
+def test_a_variance_stays_in_float(fundus, tmp_path):
+    keras.utils.set_random_seed(0)
+    first, second, head = (keras.layers.Conv2D(n, 3, padding="same") for n in (16, 16, 1))
+    model = keras.Sequential(
+        [keras.Input((None, None, 3)), first, second, ShuffleAttention(), GroupNormalization(4), head]
+    )
+    card = Card(outputs=masks_of("a"), window=Window(size=(32, 32)))
+    model.layers[2].spatial_weight.assign([0.5])  # At its start of zero, the converter drops the variance.
+    retseg.export_tflite(model, card, tmp_path / "m.tflite", precision="int8", photos=[fundus.photo], bare=True)
+    graph = unpacked((tmp_path / "m.tflite").read_bytes())
+    (subgraph,) = graph.subgraphs
+    types = [(operator_name(graph, one), subgraph.tensors[one.outputs[0]].type) for one in subgraph.operators]
+    assert [kind for name, kind in types if name == "RSQRT"] == [schema.TensorType.FLOAT32] * 2
+    assert ("CONV_2D", schema.TensorType.INT8) in types
+
+
+def test_a_file_from_python_takes_a_whole_frame_unless_it_is_to_be_bare(run, generated, tmp_path):
     photos = [generated / "images/00.png"]
     for bare, size in ((False, (192, 192)), (True, (128, 128))):
         retseg.export_tflite(*open_keras(run), tmp_path / "m.tflite", photos=photos, bare=bare)
