@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from retseg import losses as losses
     from retseg import metrics as metrics
     from retseg.analysis.eye import measure as measure
+    from retseg.batch.labelled import read_results as read_results
     from retseg.datasets import read_dataset as read_dataset
     from retseg.export.public import export_tflite as export_tflite
     from retseg.export.savedmodel import export_savedmodel as export_savedmodel
@@ -30,12 +31,13 @@ if TYPE_CHECKING:
     from retseg.training.saved import load_keras as load_keras
     from retseg.training.validation import PhotoValidation as PhotoValidation
 
-__all__ = ["RetsegError", "__version__", "load", "measure", "read_dataset"]
+__all__ = ["RetsegError", "__version__", "load", "measure", "read_dataset", "read_results"]
 
 _MODULES = {
     "load": "inference.loading",
     "measure": "analysis.eye",
     "read_dataset": "datasets",
+    "read_results": "batch.labelled",
     "build": "training.building",
     "train": "training.public",
     "load_keras": "training.saved",

@@ -11,6 +11,7 @@ Task = Literal["binary", "exclusive", "overlapping"]
 
 PROFILES, CELL_TABLES = "thickness_profiles", "cell_tables"  # folders with a table for each section
 VESSEL_TABLE, REGION_TABLE = "vessels.csv", "regions.csv"
+RECORD_FILE = "retseg.json"  # It marks a results folder.
 _TAKEN = (
     *("overlays", "probabilities", "report", PROFILES, CELL_TABLES, "replaced-edits", "mean"),
     *(
@@ -20,7 +21,7 @@ _TAKEN = (
         "review.csv",
         "columns.csv",
         "report.html",
-        "retseg.json",
+        RECORD_FILE,
         "progress.sqlite",
     ),
 )

@@ -17,6 +17,7 @@ from retseg.analysis.misfits import check_own_mask
 from retseg.analysis.models import Models, hash_of, open_models, portable_names
 from retseg.analysis.pixel_size import PixelSize, believed_size, check_against_the_eye, parse_pixel_um
 from retseg.analysis.sense import doubts_about_anatomy, doubts_about_measures, doubts_left_by_corrections
+from retseg.analysis.strangers import doubts_about_kind
 from retseg.anatomy import SOFT_EXUDATES, Correction
 from retseg.images.reading import PhotoSource
 from retseg.inference.findings import Findings
@@ -82,7 +83,7 @@ def analyse(
         found = cleared_from_the_disc(found, models)
     angle = wide_angle(found, models.overseer) if models.fundus else None
     doubts = [
-        *(doubts_about(found, own, wide_angle=angle) if models.fundus else ()),
+        *(doubts_about(found, own, wide_angle=angle) if models.fundus else doubts_about_kind(found, models, own)),
         *doubts_about_lettering(found, own, fundus=models.fundus),
         *doubts,
     ]
@@ -92,9 +93,10 @@ def analyse(
     notes, sheet, changes = [], None, []
     suspicions = [doubt.flag for doubt in doubts if _is_settled_by_a_look(doubt)]
     if accepted and suspicions and all(map(was_shown, suspicions)):
-        doubts, changes = _settled(doubts, found, own, angle), ["measured in spite of its flag"]
+        doubts = _settled(doubts, _hidden(found, own, angle) if models.fundus else ())
+        changes = ["measured in spite of its flag"]
     if measured:
-        from retseg.analysis.row import dictionary, row_of, sheet_of  # slow to import
+        from retseg.analysis.row import dictionary, row_of, sheet_of, uncertainties  # slow to import
         from retseg.measures.catalogue import EQUIVALENTS
 
         try:
@@ -116,7 +118,7 @@ def analyse(
             for doubt in doubts_left_by_corrections([*doubts, *doubts_about_measures(as_found.values, own)]):
                 sheet.withhold(doubt.withheld, doubt.why, sparing=[EQUIVALENTS])
                 doubts.append(doubt)
-        values |= row_of(sheet, pixel_size, list(own))
+        values |= row_of(sheet, pixel_size, list(own)) | uncertainties(found, own)
         notes = sheet.notes()
     flags = [doubt.flag for doubt in doubts if doubt.flag]
     remarks = [doubt.note for doubt in doubts if doubt.note]
@@ -139,10 +141,14 @@ def _is_settled_by_a_look(doubt: Doubt) -> bool:
     return isinstance(doubt, Suspicion) and bool(doubt.flag)
 
 
-def _settled(shown: Sequence[Doubt], found: Findings, own: Collection[str], angle: float | None) -> list[Doubt]:
+def _hidden(found: Findings, own: Collection[str], angle: float | None) -> list[Doubt]:
+    """The doubts about a fundus photo that is not called poor."""
+    return [*doubts_about(found, own, wide_angle=angle, accepted=True), *doubts_about_anatomy(found, own)]
+
+
+def _settled(shown: Sequence[Doubt], hidden: Iterable[Doubt]) -> list[Doubt]:
     """A reviewer settles the suspicions that they were `shown`, but no doubt that those had hidden."""
     doubts = [replace(doubt, withheld=()) if _is_settled_by_a_look(doubt) else doubt for doubt in shown]
-    hidden = (*doubts_about(found, own, wide_angle=angle, accepted=True), *doubts_about_anatomy(found, own))
     return doubts + _further((doubt for doubt in hidden if doubt not in shown), doubts)
 
 

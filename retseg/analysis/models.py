@@ -59,10 +59,10 @@ class Models:
         self.hash = hash_of(names)
         self._threads = threads
 
-    @property
+    @cached_property
     def overseer(self) -> Segmenter:
         """The overview that checks fundus photos."""
-        return next(filter(_is_overview, self.segmenters))
+        return next(filter(_is_overview, self.segmenters), None) or load("overview", threads=self._threads)
 
     @cached_property
     def disc_finder(self) -> Segmenter:

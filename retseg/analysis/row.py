@@ -1,6 +1,7 @@
 """From a photo's findings to the cells of its row, and what each column means."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from statistics import fmean
 
 from retseg.analysis.models import Models
 from retseg.analysis.overview import overview_of
@@ -39,7 +40,7 @@ def sheet_of(
 ) -> Sheet:
     pixel_um = size and size.um
     if not models.fundus:
-        sheet = measure_section(found.masks, cells=models.cells, pixel_um=pixel_um)
+        sheet = measure_section(found.masks, cells=models.cells, pixel_um=pixel_um, withheld=withheld)
         sheet.missed = list(corrections)
         return sheet
     visible, diameter = visible_retina(found.photo.picture, found.field), found.field.diameter
@@ -62,10 +63,31 @@ def row_of(sheet: Sheet, size: PixelSize | None, own: Sequence[str]) -> Row:
     return row | {"own_masks": " ".join(own) or "none"} | sheet.cells()
 
 
+def uncertainties(found: Findings, own: Collection[str]) -> Row:
+    """The user answers for their `own` masks."""
+    by_class = {name: 0.0 if name in own else found.uncertainty[name] for name in found.masks}
+    columns = _uncertainty_columns(list(by_class))
+    return {column: round(fmean(by_class[name] for name in names), 4) for column, names in columns.items()}
+
+
+def _uncertainty_columns(classes: Sequence[str]) -> dict[str, Sequence[str]]:
+    """Each with the classes that it covers."""
+    columns: dict[str, Sequence[str]] = {"uncertainty": classes} if classes else {}
+    if len(classes) > 1:
+        columns |= {f"{name}_uncertainty": [name] for name in classes}
+    return columns
+
+
+def _about_uncertainty(classes: Sequence[str]) -> Column:
+    subject = f"the mask of {classes[0].replace('_', ' ')}" if len(classes) == 1 else "its masks, on average"
+    return Column(f"How unsure the model was of {subject}, from 0 to 1; your own masks count as 0", group="Uncertainty")
+
+
 def dictionary(models: Models, *, metric: bool) -> dict[str, Column]:
     """The columns in the table's order. Those in µm stand only if some photo has a pixel size."""
     about = {name: column._replace(group="Photo") for name, column in _ABOUT_THE_ROW.items()}
-    return _standing(about | columns(_kinds(models)), metric=metric)
+    unsure = {name: _about_uncertainty(classes) for name, classes in _uncertainty_columns(models.names).items()}
+    return _standing(about | columns(_kinds(models)) | unsure, metric=metric)
 
 
 def detail_columns(models: Models, *, metric: bool) -> dict[str, dict[str, Column]]:

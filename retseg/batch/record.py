@@ -13,8 +13,9 @@ from retseg._support.files import from_printable, read_text, write_text
 from retseg._support.settings import Settings
 from retseg._support.version import __version__
 from retseg.analysis.pixel_size import PixelSize
+from retseg.anatomy import RECORD_FILE as RECORD_FILE
 
-RECORD_FILE, JOURNAL_FILE = "retseg.json", "progress.sqlite"
+JOURNAL_FILE = "progress.sqlite"
 _BY_NAME = ("entries", "told", "identities")  # the journal's tables with rows for each photo
 
 
@@ -201,6 +202,20 @@ class Journal:
 
     def keep_decisions(self, lines: Iterable[str]) -> None:
         self._database.execute("REPLACE INTO decisions (rowid, lines) VALUES (1, ?)", ["\n".join(lines)])
+
+
+@contextmanager
+def copy_of_journal(out: Path) -> Iterator[Journal]:
+    """In memory, for a reader that must change nothing."""
+    path = out / JOURNAL_FILE
+    address = f"file:{quote(os.fsencode(path), safe='')}?nolock=1&mode=ro"
+    try:
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+            with closing(sqlite3.connect(address, uri=True)) as stored:
+                stored.backup(copy)
+            yield Journal(copy)
+    except sqlite3.DatabaseError:
+        raise RetsegError(f"{path} is missing or damaged; repeat the command that made {out}") from None
 
 
 @contextmanager

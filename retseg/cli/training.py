@@ -23,7 +23,10 @@ def train(
         str | None,
         Argument(help="An architecture (see retseg models) or an experiment's TOML file. Default: --from's."),
     ] = None,
-    data: Annotated[list[Path] | None, Option(help="Photos with labels; may be repeated. Default: the file's.")] = None,
+    data: Annotated[
+        list[Path] | None,
+        Option(help="Photos with labels, or corrected results; may be repeated. Default: the file's."),
+    ] = None,
     generated: Annotated[bool, Option("--generated", help="Try things out on generated photos instead.")] = False,
     start_from: Annotated[str | None, Option("--from", help="Fine-tune this preset or run.")] = None,
     steps: Annotated[int | None, Option(help="Default: the recipe's.")] = None,
@@ -41,6 +44,7 @@ def train(
 ) -> None:
     """Train a model, export it and score it."""
     from retseg._support.settings import merged, parse_assignments
+    from retseg.batch.labelled import read_results
     from retseg.datasets.generated import write_generated
     from retseg.training.experiment import read_experiment
     from retseg.training.sources import read_sources
@@ -55,7 +59,7 @@ def train(
         {key: value for key, value in given.items() if value is not None}, parse_assignments(assignments or [])
     )
     with tempfile.TemporaryDirectory() as scratch:
-        paths = data or [Path(scratch, "generated")] * generated
+        paths = data or ([Path(scratch, "generated")] if generated else [])
         experiment = read_experiment(model, changes, paths).with_classes(classes or [])
         if (data and generated) or not experiment.data:
             raise RetsegError("give either --data DIR or --generated, or an experiment's file that names its data")
@@ -64,7 +68,7 @@ def train(
         if generated:
             say("No data given: training briefly on generated fundus photos. DATA=path/to/DRIVE trains on real ones.")
             write_generated(paths[0], count=10)
-        datasets = read_sources(experiment.data, experiment.card.outputs, experiment.start_from)
+        datasets = read_sources(experiment.data, experiment.card.outputs, experiment.start_from, read_results)
         experiment = experiment.but(data=()) if generated else experiment  # Their folder will be gone.
         start_keras("retseg train", batches=experiment.patches.batch > 1)
         from retseg.cli.tables import print_scores

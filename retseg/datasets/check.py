@@ -9,17 +9,17 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from retseg._support.errors import RetsegError, prefixed
 from retseg._support.progress import Bar
 from retseg.anatomy import ANATOMY, TREES, VESSELS, foreground
 from retseg.datasets.cell_kinds import ALL, FEWEST_CELLS, Marked, Parts, with_cells
+from retseg.datasets.corrected import ResultMasks
 from retseg.datasets.dataset import Dataset, Findings, Sample
 from retseg.datasets.drawing import Drawing
 from retseg.datasets.scheme import LabelFiles, Scheme
 from retseg.datasets.turning import drawing_turn, label_turn
-from retseg.images.field import Field, find_field
+from retseg.images.field import Field, find_field, looks_like_fundus
 from retseg.images.fingerprint import fingerprint
 from retseg.images.labels import BLACK, MAX_CLASSES, Code, Label, describe, read_label
 from retseg.images.reading import read_photo
@@ -82,11 +82,12 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
         if scheme.fundus is not False:
             raise
         field = Field.whole(photo.size)
-    labels, files = sample.labels, _files(sample.labels)
+    labels = sample.labels
+    files = _files(labels)
     with prefixed("its label"):
-        turn = drawing_turn(sample.photo, labels) if isinstance(labels, Drawing) else label_turn(sample.photo, files)
+        turn = _turn(sample.photo, labels)
     sample = replace(sample, fingerprint=fingerprint(photo, field), label_turn=turn)
-    seen = _Seen(replace(sample, found_field=field), _looks_like_fundus(photo, field))
+    seen = _Seen(replace(sample, found_field=field), looks_like_fundus(photo, field))
     if sample.field:
         try:
             Scheme(classes={"field": []}).read(sample.field, photo.size, sample.label_turn)
@@ -115,6 +116,12 @@ def _inspect(sample: Sample, scheme: Scheme, findings: Findings) -> _Seen:
     return seen
 
 
+def _turn(photo: Traversable, labels: LabelFiles | None) -> int:
+    if isinstance(labels, ResultMasks):
+        return 1
+    return drawing_turn(photo, labels) if isinstance(labels, Drawing) else label_turn(photo, _files(labels))
+
+
 def _files(labels: LabelFiles | None) -> list[Traversable]:
     if isinstance(labels, Drawing):
         return [labels.file]
@@ -136,15 +143,6 @@ def _read_drawn(drawing: Drawing, size: tuple[int, int], scheme: Scheme, seen: _
     planes, _ = drawing.draw(names, size, seen.sample.label_turn, apart=names if may_be_cells else ())
     seen.parts = _parts(planes, names, scheme, seen)
     return np.concatenate([~planes.any(axis=0, keepdims=True), planes]) if scheme.task == "exclusive" else planes
-
-
-def _looks_like_fundus(photo: Image.Image, field: Field) -> bool:
-    """A circular rim with its centre in view; the bright band of an OCT scan can pass for a flat ellipse."""
-    if field.ellipse is None:
-        return False
-    x, y, rx, ry = field.ellipse
-    centred = 0 < x < photo.width and 0 < y < photo.height
-    return centred and max(rx, ry) < 1.35 * min(rx, ry) and min(field.box_size) > 0.6 * field.diameter
 
 
 def _is_field_of_view(file: Traversable, mask: np.ndarray, field: Field) -> bool:

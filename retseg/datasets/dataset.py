@@ -9,6 +9,7 @@ import numpy as np
 
 from retseg._support.errors import RetsegError, unknown
 from retseg._support.progress import say
+from retseg.datasets.corrected import ResultMasks
 from retseg.datasets.scheme import LabelFiles, Scheme
 from retseg.images.field import Field
 from retseg.images.fingerprint import same_photo
@@ -76,6 +77,10 @@ class Dataset:
     @property
     def has_masks(self) -> bool:
         return any(sample.labels for sample in self.samples)
+
+    @property
+    def is_of_results(self) -> bool:
+        return any(isinstance(sample.labels, ResultMasks) for sample in self.samples)
 
     @property
     def teachers(self) -> list[str]:

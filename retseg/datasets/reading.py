@@ -17,7 +17,7 @@ from retseg.datasets.groups import assign_groups, join_copies
 from retseg.datasets.public import PUBLIC_SETS, list_public
 from retseg.datasets.scheme import Scheme
 from retseg.datasets.spellings import MASKS, PHOTOS, SPLITS, folders_called, listed
-from retseg.datasets.splits import complete_split
+from retseg.datasets.splits import complete_split, split_results
 from retseg.datasets.tools.exports import TOOLS, list_export
 from retseg.datasets.tools.unread import unread_labels
 from retseg.images.labels import describe
@@ -118,8 +118,8 @@ def read_dataset(path: str | os.PathLike[str], scheme: Scheme | None = None, wan
     return checked_and_split(list_dataset(path, scheme, wanted), path)
 
 
-def checked_and_split(dataset: Dataset, path: object) -> Dataset:
-    """A photo needs a mask, a value or a teacher."""
+def checked_and_split(dataset: Dataset, path: object, trained_on: tuple[str, ...] = ()) -> Dataset:
+    """A photo needs a mask, a value or a teacher. `trained_on` is for results: the photos that their model has seen."""
     findings = dataset.findings
     if not dataset.has_masks and not dataset.teacher and (told := [one for one in dataset.samples if one.values]):
         if untold := [sample.name for sample in dataset.samples if not sample.values]:
@@ -140,7 +140,9 @@ def checked_and_split(dataset: Dataset, path: object) -> Dataset:
         findings.errors.append(f"no photo has a label; expected {expected} in {listed(MASKS)}")
     else:
         findings.errors += [f"{sample.photo} has no label; expected {expected}" for sample in unlabelled]
-    if not dataset.teacher:
+    if dataset.is_of_results:
+        dataset.samples = split_results(join_copies(dataset.samples, findings), trained_on)
+    elif not dataset.teacher:
         dataset.samples = complete_split(join_copies(dataset.samples, findings))
     if not findings.errors and not dataset.teacher and not (dataset.train and dataset.val):
         findings.errors.append("training needs photos of at least two eyes or groups: one to train, one to validate")

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, StrictInt, StringConstraints, model
 from retseg._support.errors import RetsegError
 from retseg._support.settings import Settings
 from retseg.anatomy import ClassName, Task, foreground
+from retseg.datasets.corrected import ResultMasks
 from retseg.datasets.drawing import Drawing
 from retseg.images.cells import CellKind, CellLabels, fill_under, grow_dots
 from retseg.images.labels import BLACK, MAX_CLASSES, Code, Label, describe, read_label
@@ -114,6 +115,9 @@ class Scheme(Settings):
         """(classes, H, W) booleans, or if `graded` shares, and (H, W) ignored pixels. `size` is width and height."""
         if isinstance(files, Drawing):
             return self._draw(files, size, turn)
+        if isinstance(files, ResultMasks):
+            self._settle_cells(planes := files.planes(self, size))
+            return planes, np.zeros(size[::-1], bool)
         if isinstance(files, dict):
             planes, ignored = self.decode({name: read_label(file, turn) for name, file in files.items()}, size)
         else:

@@ -4,7 +4,8 @@ import hashlib
 from dataclasses import replace
 
 from retseg._support.errors import RetsegError
-from retseg.datasets.dataset import Sample
+from retseg.datasets.corrected import is_only_accepted
+from retseg.datasets.dataset import Sample, among
 
 _HELD_OUT_SHARE = 0.15
 
@@ -30,17 +31,37 @@ def complete_split(samples: list[Sample]) -> list[Sample]:
     return samples if any(sample.split == "val" for sample in samples) else _hold_out(samples, "train", "val")
 
 
+def split_results(samples: list[Sample], trained_on: tuple[str, ...]) -> list[Sample]:
+    """Hold out only edited photos, and if possible only those whose groups the model to start from has not seen.
+
+    The other photos train, unless their group is held out.
+    """
+    edited = [sample for sample in samples if not is_only_accepted(sample.labels)]
+    seen = {sample.group for sample in among(samples, trained_on)}
+    fresh = [sample for sample in edited if sample.group not in seen] or edited
+    split = complete_split(fresh)
+    if len({sample.group for sample in fresh}) == 1 < len({sample.group for sample in edited}):
+        split = [replace(sample, split="val") for sample in fresh]
+    held_out = [sample for sample in split if sample.split != "train"]
+    groups = {sample.group for sample in held_out}
+    return [replace(sample, split="train") for sample in samples if sample.group not in groups] + held_out
+
+
 def cross_validation_fold(samples: list[Sample], fold: int, folds: int) -> list[Sample]:
     """Fold `fold` (from 1) over all photos with masks: its groups test, and a share of the others validates.
 
-    Training photos without masks train in every fold that does not hold their group out.
+    Training photos without masks, or with only accepted ones, train in every fold that does not hold their group out.
     """
-    maskless = [sample for sample in samples if not sample.labels and sample.split == "train"]
-    samples = [sample for sample in samples if sample.labels]
+    unscored = [sample for sample in samples if not _is_reference(sample) and sample.split == "train"]
+    samples = list(filter(_is_reference, samples))
     groups = _shuffled_groups(samples)
     if len(groups) < folds + 2:
         raise RetsegError(f"{folds} folds need at least {folds + 2} groups; there are {len(groups)}")
     tested = set(groups[fold - 1 :: folds])
     samples = complete_split([replace(one, split="test" if one.group in tested else "train") for one in samples])
     held_out = {sample.group for sample in samples if sample.split != "train"}
-    return samples + [sample for sample in maskless if sample.group not in held_out]
+    return samples + [sample for sample in unscored if sample.group not in held_out]
+
+
+def _is_reference(sample: Sample) -> bool:
+    return bool(sample.labels) and not is_only_accepted(sample.labels)

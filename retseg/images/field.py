@@ -111,6 +111,15 @@ def _covering(box: np.ndarray) -> Box:
     return left, top, right, bottom
 
 
+def looks_like_fundus(photo: Image.Image, field: Field) -> bool:
+    """A circular rim with its centre in view; the bright band of an OCT scan can pass for a flat ellipse."""
+    if field.ellipse is None:
+        return False
+    x, y, rx, ry = field.ellipse
+    centred = 0 < x < photo.width and 0 < y < photo.height
+    return centred and max(rx, ry) < 1.35 * min(rx, ry) and min(field.box_size) > 0.6 * field.diameter
+
+
 def find_field(photo: Image.Image) -> Field:
     """Find the field in an RGB photo, whether round, clipped, off-centre or absent, on a black or grey surround."""
     # Searching only what is not pure black makes an added black border change nothing at all.

@@ -12,6 +12,7 @@ from retseg._support.files import write_text
 from retseg._support.settings import Settings
 from retseg._support.version import __version__
 from retseg.anatomy import Task
+from retseg.images.appearance import AppearanceRange
 from retseg.images.frame import Scaling, Side
 from retseg.inference.outputs import Label, Mask, Output
 from retseg.inference.steps import AnyStep
@@ -49,6 +50,7 @@ class Card(Settings):
     scores: dict[str, dict[str, float]] = {}  # by "data set/split"
     credits: tuple[str, ...] = ()
     terms: str = TERMS
+    appearance: tuple[AppearanceRange, ...] = ()  # of each set of training images, unless they are fundus photos
     trained_on: tuple[Fingerprint, ...] = ()
     validated_on: tuple[Fingerprint, ...] = ()
 

@@ -50,6 +50,7 @@ class Findings:
     probabilities: Planes = field(default_factory=Planes)
     values: dict[str, Value] = field(default_factory=dict)  # points, labels and scores
     overruled: Planes = field(default_factory=Planes)  # the models' masks for which a user's stand in
+    uncertainty: dict[str, float] = field(default_factory=dict)  # of the models' masks, from 0 to 1
 
     @property
     def field(self) -> Field:
@@ -73,7 +74,7 @@ class Findings:
 
     def __or__(self, more: "Findings") -> "Findings":
         parts = self.masks | more.masks, self.probabilities | more.probabilities, self.values | more.values
-        return Findings(self.photo, *parts, self.overruled | more.overruled)
+        return Findings(self.photo, *parts, self.overruled | more.overruled, self.uncertainty | more.uncertainty)
 
     def enlarged(self, photo: Photo) -> "Findings":
         """From `photo.as_decoded()` to the photo's own size."""
@@ -94,6 +95,7 @@ class Findings:
             probabilities,
             self.values | points,
             grown_masks(self.overruled),
+            self.uncertainty,
         )
 
     def __repr__(self) -> str:

@@ -21,6 +21,7 @@ from retseg.inference.outputs import Mask
 from retseg.inference.steps import HideLettering
 from retseg.inference.steps.base import Draft
 from retseg.inference.tiling import Predict, predict_tiled, tile_starts
+from retseg.inference.uncertainty import uncertainty_of
 
 _FLIPS = {1: (1,), 0: (0,), -1: (0, 1)}  # the axes, by their code in OpenCV, which flips RGB faster
 
@@ -41,13 +42,16 @@ class Segmenter:
         for supplier in (one for one in self.suppliers if not set(one.names) <= set(earlier.masks)):
             given = supplier.add_to(given)
         frame = Frame.of(earlier.photo, self.card.scaling)
-        draft = self.draft(frame, self.predict_view(frame.view()))
+        first = draft = self.draft(frame, self.predict_view(frame.view()))
         values = {one.name: one.read(draft.planes, frame) for one in self.card.outputs if not isinstance(one, Mask)}
         for step in self.card.steps:
             draft = step(draft, self, given)
         photo = earlier.photo.hiding(draft.hidden)
         masks = Planes({name: compact(mask) for name, mask in draft.masks.items()})
-        return replace(earlier, photo=photo) | Findings(photo, masks, draft.probabilities, values)
+        look = first if draft.frame is frame else draft  # the network's last, which may be a close-up
+        uncertainty = {name: uncertainty_of(look.planes[name], look.frame.field) for name in self.names}
+        found = Findings(photo, masks, draft.probabilities, values, uncertainty=uncertainty)
+        return replace(earlier, photo=photo) | found
 
     def predict_view(self, view: np.ndarray) -> dict[str, np.ndarray]:
         """From (h, w, 3) bytes at working scale to the card's planes of (h, w) probabilities."""

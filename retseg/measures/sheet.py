@@ -163,11 +163,16 @@ def measure_fundus(
 
 
 def measure_section(
-    masks: Masks, *, cells: Mapping[str, CellLabels] | None = None, pixel_um: float | Spacing | None = None
+    masks: Masks,
+    *,
+    cells: Mapping[str, CellLabels] | None = None,
+    pixel_um: float | Spacing | None = None,
+    withheld: Mapping[str, str] | None = None,
 ) -> Sheet:
     """Measure (H, W) masks by class name. Those in `cells`, as "dots" or "outlines", are counted; others are layers."""
     sheet = Sheet(kinds := kinds_of(masks, fundus=False, cells=cells), pixel_um)
     parts: dict[str, Layer | Cells] = {}
+    withheld = withheld or {}
     unit = "um" if sheet.calibrated else "px"
     section = Section(masks, cells or (), sheet.spacing, unit)
     for name, kind in kinds.items():
@@ -176,6 +181,7 @@ def measure_section(
             sheet.guides.setdefault("midlines", []).extend(layer.midlines)
         else:
             parts[name] = Cells(name, masks[name], sheet.spacing, unit, section, outlined=kind == "outlines")
-        sheet.tables.setdefault(PROFILES if kind == "layer" else CELL_TABLES, []).extend(parts[name].rows)
-    sheet.fill(lambda name, _: parts[name], {})
+        rows = [] if name in withheld else parts[name].rows
+        sheet.tables.setdefault(PROFILES if kind == "layer" else CELL_TABLES, []).extend(rows)
+    sheet.fill(lambda name, _: parts[name], withheld)
     return sheet

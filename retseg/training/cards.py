@@ -1,11 +1,14 @@
 """The card of a model that is about to be trained."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from retseg._support.progress import say
 from retseg.datasets import Dataset
+from retseg.images.appearance import AppearanceRange, appearance_of
 from retseg.images.frame import Scaling
+from retseg.images.photo import Photo
 from retseg.inference.card import TERMS, Card, masks_of
 from retseg.inference.loading import load
 from retseg.inference.outputs import Point
@@ -53,7 +56,19 @@ def card_for(
     if scheme.cells is not None:  # The data's own cells decide how to separate them.
         steps = [step for step in steps if not isinstance(step, SeparateCells)]
         steps += [SeparateCells(classes=(name,), **kind._asdict()) for name, kind in scheme.cell_kinds.items()]
-    return card.but(steps=steps)
+    return card.but(steps=steps, appearance=() if card.scaling.fundus else _appearance(data, parent, borrowed))
+
+
+def _appearance(data: Dataset, parent: Card | None, borrowed: Sequence[Card]) -> tuple[AppearanceRange, ...]:
+    """A range for each set, and the elders'. A model of sections is not for the fundus photos that an elder saw."""
+    elders = [one for one in (parent, *borrowed) if one and not one.scaling.fundus]
+    if not all(one.appearance for one in elders):  # Nothing says what theirs were like, so none could be ruled out.
+        return ()
+    by_set = defaultdict(list)
+    for sample in data.train:
+        by_set[sample.source].append(appearance_of(Photo.read(sample.photo, fundus=False).pixels))
+    inherited = [known for one in elders for known in one.appearance]
+    return tuple(dict.fromkeys([*inherited, *map(AppearanceRange.of, by_set.values())]))
 
 
 def card_of_run(

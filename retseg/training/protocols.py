@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from retseg._support.errors import RetsegError
 from retseg._support.files import printable
 from retseg._support.progress import say
-from retseg.datasets import Dataset, combine
+from retseg.datasets import Dataset, Sample, combine
 from retseg.datasets.dataset import among
 from retseg.datasets.splits import cross_validation_fold
 from retseg.evaluation.evaluate import Predictor, evaluate, model_predictor
@@ -17,9 +16,11 @@ from retseg.evaluation.scores import SCORES_FILE, Scores, read_scores
 from retseg.evaluation.selection import seen_note
 from retseg.images.labels import describe
 from retseg.inference.loading import load, read_card
+from retseg.inference.segmenter import Segmenter
 from retseg.training.experiment import Experiment
 from retseg.training.folder import RunFolder
 from retseg.training.own import Own
+from retseg.training.parents import Parent
 from retseg.training.run import segmenter_of_run, train
 
 
@@ -38,7 +39,7 @@ def carry_out(
             say(f"Seed {run.seed}: run {number} of {len(runs)}.")
             yield from carry_out(run, datasets, out / f"seed-{run.seed}", own, test=test)
     elif experiment.folds:
-        yield _cross_validate(experiment, datasets, out, own)
+        yield from _cross_validate(experiment, datasets, out, own)
     else:
         yield from _train_and_test(experiment, datasets, out, own, test)
 
@@ -48,25 +49,53 @@ def _train_and_test(
 ) -> Iterator[Scores]:
     """Train on all the sets together, then score the exported file on each set's test photos."""
     segmenter = segmenter_of_run(train(experiment, combine(datasets), out, own))
-    for data in (one for one in datasets if test and not one.teacher):
-        folder = out / "scores" / f"{data.name}-test"
-        if not data.test or any(sample.labels is None for sample in data.test):
-            say(f"{data.name} has no labelled test photos, so there are only validation scores.")
-        elif seen := among(data.test, segmenter.card.trained_on):
-            say(f"Not scoring {data.name}: a parent or teacher was trained on {len(seen)} of its test photos.")
-        elif (folder / SCORES_FILE).exists():
-            yield read_scores(folder)
-        else:
-            about: dict[str, Any] = {"model": printable(out.resolve().name), "training": segmenter.card.training}
-            about |= {"split": "test", "note": seen_note(data.test, segmenter.card, allow=False)}
-            predict = model_predictor(segmenter, data)
-            yield evaluate(predict, data, data.test, folder, **about)
+    parent = Parent(experiment.start_from, out) if experiment.start_from else None
+    for data in (one for one in datasets if not one.teacher):
+        tested = data.test if test and _can_be_tested(data, segmenter) else []
+        if tested:
+            yield (scores := _scores(segmenter, data, tested, "test", out))
+        if parent and not experiment.train_on_val and (validated := [one for one in data.val if one.labels]):
+            parent.compare(_scores(segmenter, data, validated, "val", out), data, validated, f"{data.name}-val")
+        if parent and tested:
+            parent.compare(scores, data, tested, f"{data.name}-test")
 
 
-def _cross_validate(experiment: Experiment, datasets: list[Dataset], out: Path, own: Own) -> Scores:
+def _can_be_tested(data: Dataset, segmenter: Segmenter) -> bool:
+    if not data.test or any(sample.labels is None for sample in data.test):
+        say(f"{data.name} has no labelled test photos, so there are only validation scores.")
+        return False
+    if seen := among(data.test, segmenter.card.trained_on):
+        say(f"Not scoring {data.name}: a parent or teacher was trained on {len(seen)} of its test photos.")
+    return not seen
+
+
+def _scores(segmenter: Segmenter, data: Dataset, samples: list[Sample], split: str, out: Path) -> Scores:
+    folder = out / "scores" / f"{data.name}-{split}"
+    if (folder / SCORES_FILE).exists():
+        return read_scores(folder)
+    return evaluate(
+        model_predictor(segmenter, data),
+        data,
+        samples,
+        folder,
+        model=printable(out.resolve().name),
+        training=segmenter.card.training,
+        split=split,
+        note="; ".join(filter(None, [seen_note(samples, segmenter.card, allow=True), _note_on_labels(data)])),
+    )
+
+
+def _note_on_labels(data: Dataset) -> str:
+    if data.is_of_results:
+        return "the labels are a model's masks as a person edited them, so faults that were left in them do not count"
+    return ""
+
+
+def _cross_validate(experiment: Experiment, datasets: list[Dataset], out: Path, own: Own) -> Iterator[Scores]:
     """One run per fold. Each photo is scored once, by the model that never saw its group."""
     assert experiment.folds
-    data, numbers = combine(datasets), range(1, experiment.folds + 1)
+    data = combine(datasets)
+    numbers = range(1, experiment.folds + 1)
     if any(part.scheme.names != data.scheme.names for part in datasets if part.has_masks):
         raise RetsegError("--folds needs the same classes in every data set")
     elders = {name: load(name).card for name in filter(None, (experiment.start_from, *data.teachers))}
@@ -89,12 +118,17 @@ def _cross_validate(experiment: Experiment, datasets: list[Dataset], out: Path, 
 
     tested = [(sample, number) for number, fold in folds.items() for sample in fold.test]
     fold_of = {sample.group: number for sample, number in tested}
-    return evaluate(
+    samples = [sample for sample, _ in tested]
+    scores = evaluate(
         lambda sample: predictor(fold_of[sample.group])(sample),
         data,
-        [sample for sample, _ in tested],
+        samples,
         out / "scores" / f"{data.name}-folds",
         model=printable(out.resolve().name),
         split=f"{experiment.folds}-fold",
         training=trainings[0] | {"seconds": round(sum(one["seconds"] for one in trainings) / len(trainings))},
+        note=_note_on_labels(data),
     )
+    yield scores
+    if experiment.start_from:
+        Parent(experiment.start_from, out).compare(scores, data, samples, f"{data.name}-folds")

@@ -1,6 +1,6 @@
 """An experiment's `[[data]]` entries, and how each becomes a checked data set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,9 @@ from pydantic import PositiveFloat, model_validator
 
 from retseg._support.errors import RetsegError, unknown
 from retseg._support.progress import say
-from retseg.anatomy import foreground
+from retseg.anatomy import RECORD_FILE, foreground
 from retseg.datasets import Dataset, Scheme
+from retseg.datasets.corrected import is_only_accepted
 from retseg.datasets.reading import checked_and_split, list_dataset, unwrapped
 from retseg.inference.loading import load, read_card
 from retseg.training.values import Valued, assign_values
@@ -61,11 +62,29 @@ class Source(Scheme):
         return replace(data, samples=photos, scheme=Scheme.parse(classes, teacher), teacher=teacher)
 
 
-def read_sources(sources: Sequence[Source], outputs: Sequence[Valued], start_from: str | None) -> list[Dataset]:
-    """Check each set, and say what it holds."""
-    wanted, datasets = read_card(start_from).classes if start_from else (), []
+def _refuse_results(path: str, model: str) -> Dataset:
+    raise RetsegError(f"{path} is a results folder; give retseg.read_results({path!r}, {model!r}) as the data")
+
+
+def read_sources(
+    sources: Sequence[Source],
+    outputs: Sequence[Valued],
+    start_from: str | None,
+    read_results: Callable[[str, str], Dataset] = _refuse_results,
+) -> list[Dataset]:
+    """Check each set, and say what it holds. Results folders are not training's business, so the caller reads them."""
+    wanted = read_card(start_from).classes if start_from else ()
+    datasets = []
     for source in sources:
-        datasets.append(data := source.dataset(outputs, wanted))
+        if source.teacher or not Path(source.path, RECORD_FILE).is_file() or _has_own_labels(source.path):
+            data = source.dataset(outputs, wanted)
+        elif not start_from:
+            raise RetsegError(f"{source.path} is a results folder; name the model to improve with --from")
+        elif source.scheme:
+            raise RetsegError(f"{source.path} is a results folder, whose classes are those of {start_from}")
+        else:
+            data = replace(read_results(source.path, start_from), weight=source.weight)
+        datasets.append(data)
         kind = "fundus photos" if data.scheme.fundus else "images with no field of view"
         classes = f"{data.scheme.task}: {', '.join(data.scheme.names)}" if data.scheme.names else "no masks"
         say(
@@ -73,11 +92,22 @@ def read_sources(sources: Sequence[Source], outputs: Sequence[Valued], start_fro
             f"{len({sample.group for sample in data.samples})} groups; {classes}"
             + (f", labelled by {data.teacher}." if data.teacher else ".")
         )
-        if data.has_masks and (data.scheme.cells or not data.scheme.fundus):
+        if data.is_of_results:
+            accepted = sum(is_only_accepted(sample.labels) for sample in data.samples)
+            say(f"Edited photos: {len(data.samples) - accepted}. Accepted photos, which only train: {accepted}.")
+        elif data.has_masks and (data.scheme.cells or not data.scheme.fundus):
             say(_layers_and_cells(data.scheme))
         for warning in data.findings.warnings:
             say(f"warning: {warning}")
     return datasets
+
+
+def _has_own_labels(path: str) -> bool:
+    """Results may have been written into a data set's own folder."""
+    try:
+        return list_dataset(path).has_masks
+    except RetsegError:
+        return False
 
 
 def _layers_and_cells(scheme: Scheme) -> str:

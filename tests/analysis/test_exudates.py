@@ -18,7 +18,9 @@ def test_nothing_on_the_disc_is_a_soft_exudate(photo, monkeypatch, names):
     disc = retseg.load("disc")(photo).masks["disc"]
     found = retseg.load("overview")(photo)
     marked = {"soft_exudates": SOFT, "haemorrhages": ON} | ({"disc": disc} if "disc" in names else {})
-    monkeypatch.setattr(way, "find", lambda *_: found | Findings(found.photo, Planes(marked)))
+    monkeypatch.setattr(
+        way, "find", lambda *_: found | Findings(found.photo, Planes(marked), uncertainty=dict.fromkeys(marked, 0))
+    )
     assert 0.5 < disc[ACROSS].mean() < 1
     assert 0 < disc[BESIDE].mean() < 0.5
     row = way.analyse(photo, Models(names))

@@ -180,5 +180,6 @@ def test_a_run_on_jax_resumes_to_the_same_loss_thaws_and_is_fine_tuned(cli, sect
         assert f"status {status}" in python(WITHOUT_TENSORFLOW, stop, *command, "--from", "first", "--out", out)
     whole, again = ([row["loss"] for row in read_rows(Path(run, "log.csv"))] for run in ("whole", "again"))
     assert whole == again
+    assert pooled(Path("again/parent/scores/sections-val"), region="image") is not None
     assert cli(*command, "--from", "first", "--out", "again").status == 0
     assert list(retseg.load("again")("sections/images/0.png").masks) == ["inner", "outer"]

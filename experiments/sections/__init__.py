@@ -1,0 +1,1 @@
+"""Trials of models for layers and cells."""
