@@ -120,13 +120,14 @@ def test_a_run_says_what_is_a_layer_and_its_model_counts_only_cells(cli, folder)
 
 
 @pytest.mark.full
-def test_from_five_labelled_sections_to_a_table(cli):
+@pytest.mark.parametrize("recipe", [RECIPE, RECIPE.with_stem("layers-and-cells-fpn")], ids=["light", "fpn"])
+def test_from_five_labelled_sections_to_a_table(cli, recipe):
     """The worked example of docs/sections.md."""
     write_drawn_sections(Path("sections"), range(5))
     new = {f"{seed}.png": draw_section(seed) for seed in range(100, 110)}
     for name, section in new.items():
         save(Path("new-sections", name), section.photo)
-    assert cli("train", RECIPE, "--data", "sections", "--out", "run").status == 0
+    assert cli("train", recipe, "--data", "sections", "--out", "run").status == 0
     assert cli("measure", "new-sections", "--model", "run", "--pixel-size-um", "1", "--out", "study").status == 0
     for name, section in new.items():
         row, count = rows_of("study")[name], sum(section.counts.values())
