@@ -21,6 +21,7 @@ from retseg.datasets.corrected import ResultMasks
 from retseg.datasets.dataset import Findings
 from retseg.datasets.groups import assign_groups
 from retseg.datasets.reading import checked_and_split
+from retseg.images.decode import dicom_view
 from retseg.images.labels import describe
 from retseg.inference.card import Card
 from retseg.inference.loading import ModelName, read_card
@@ -80,7 +81,9 @@ def _samples(out: Path, record: Record, classes: Sequence[str], findings: Findin
         for name, entry in journal.listed():
             try:
                 if masks := _labels(shelves.of(name), entry, review.of(name)):
-                    samples[name] = Sample(from_printable(entry.image), _photo(entry, out), masks)
+                    photo = _photo(entry, out)
+                    _require_turned_alike(photo, masks, entry)
+                    samples[name] = Sample(from_printable(entry.image), photo, masks)
             except _Unusable as why:
                 left_out[str(why)].append(entry.image)
         people = {name: _person(told) for name, told in journal.told().items()}
@@ -115,6 +118,13 @@ def _photo(entry: Entry, out: Path) -> Path:
     if not photo or not photo.is_file() or file_digest(photo) != entry.file:
         raise _Unusable("the photo has moved or changed; repeat the command that made its masks")
     return photo
+
+
+def _require_turned_alike(photo: Path, masks: ResultMasks, entry: Entry) -> None:
+    """Version 2, whose entries have no hash of the picture, showed a DICOM photo as it is stored."""
+    is_older = not entry.picture or any(file_digest(Path(str(masks[name]))) in entry.unturned for name in masks.edited)
+    if is_older and dicom_view(photo)[0] != 1:
+        raise _Unusable("its masks are from before retseg turned this DICOM photo; measure it again, and edit anew")
 
 
 def _person(told: Told) -> str:

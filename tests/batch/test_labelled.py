@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from conftest import run_command
 from PIL import Image
-from support import files, pooled, read_mask, read_rows, rows_of, save
+from support import files, pooled, read_mask, read_rows, rows_of, save, write_dicom
 
 import retseg
 from retseg import RetsegError
+from retseg.batch.record import open_journal
 from retseg.datasets import Scheme
 from retseg.datasets.corrected import ResultMasks
 from retseg.datasets.generated import generate_fundus
@@ -93,6 +94,17 @@ def test_an_edit_of_another_picture_is_no_label(study, cli, run):
     data = retseg.read_results("out", run)
     assert sorted(splits(data)) == [1, 2]
     assert "3.png, 4.png: the photo has moved or changed" in data.findings.warnings[0]
+
+
+def test_masks_that_lie_otherwise_than_their_dicom_photo_are_no_labels(study, cli, run):
+    write_dicom(Path("in/8.dcm"), np.asarray(Image.open("in/0.png")), PatientOrientation=["R", "F"])
+    cli("measure", "in", "--model", run, "--out", "out")
+    edit(1, 2)
+    shutil.copy("true/0.png", "out/vessels/8.png")
+    assert sorted(splits(retseg.read_results("out", run))) == [1, 2, 8]
+    with open_journal(Path("out")) as journal:
+        journal.update("8", picture="")
+    assert sorted(splits(retseg.read_results("out", run))) == [1, 2]
 
 
 def test_what_cannot_be_trained_on_is_refused_with_its_reason(study, cli, run):
