@@ -207,9 +207,9 @@ class Identities:
         return self._pictures[self._entries[name].file]
 
     def _look_at(self, inputs: Iterable[Input]) -> None:
-        unseen = [one for one in dict.fromkeys(inputs) if one not in self.sights]
-        with ThreadPoolExecutor(photos_at_once()) as pool:
-            self.sights.update(zip(unseen, pool.map(self._sight_of, unseen), strict=True))
+        if unseen := [one for one in dict.fromkeys(inputs) if one not in self.sights]:
+            with ThreadPoolExecutor(photos_at_once()) as pool:
+                self.sights.update(zip(unseen, pool.map(self._sight_of, unseen), strict=True))
 
     def _sight_of(self, one: Input) -> Sight:
         seen = one.seen  # before reading, so that a change meanwhile shows next time

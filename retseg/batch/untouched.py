@@ -25,7 +25,7 @@ def untouched_files(out: Path, name: str, entry: Entry, record: Record, size: Pi
     always = [*map(files.mask, classes), files.overlay, files.layers, files.picture, *tables]
     photo = [entry.where.photo(out)]
     source = digest(photo, _status(photo, "st_ctime_ns"))
-    settings = (entry.recipe, from_printable(entry.image), size, [], source)
+    settings: tuple[object, ...] = (entry.recipe, from_printable(entry.image), size, [], source)
     for stamped, emptied in itertools.product((always, always + planes), (False, True)):
         if entry.stamp == digest(*settings, _status(stamped), emptied):
             ours = (folder for folder, path in named.items() if path in stamped and folder not in entry.edits)

@@ -37,7 +37,7 @@ def decode_photo(path: Traversable, needed_px: int | None, *, windowed: bool = T
 
             return decode_dicom(file, windowed=windowed)
         if kinds.is_jpeg(start):
-            return decode_jpeg(read_within_limit(file), needed_px)._replace(invariant=False)
+            return decode_jpeg(read_within_limit(file), needed_px)._replace(reducible=True)
         if kinds.is_tiff(start) and (kinds.is_raw(start, path.name) or tiff.holds_sensor_data(file)):
             raise RetsegError(kinds.RAW.cause)
         try:

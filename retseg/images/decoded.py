@@ -15,4 +15,5 @@ class Decoded(NamedTuple):
     full_size: tuple[int, int] | None = None  # width and height as a viewer shows it, if not those of `pixels`
     burned_in: bool = False  # whether the file says that it has text among its pixels
     side: str | None = None  # "left" or "right", if the file says which eye it shows
-    invariant: bool = True  # whether `pixels` are the same whatever size or window was asked for
+    reducible: bool = False  # whether `pixels` may depend on the size that was asked for
+    windowed: bool = False  # whether they may have passed through a DICOM file's window

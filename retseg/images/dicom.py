@@ -36,7 +36,7 @@ def decode_dicom(file: IO[bytes], *, windowed: bool) -> Decoded:
         full_size=size,
         burned_in=burned_in(header),
         side=side(header),
-        invariant=not content.PhotometricInterpretation.startswith("MONOCHROME"),
+        windowed=windowed and content.PhotometricInterpretation.startswith("MONOCHROME"),
     )
 
 

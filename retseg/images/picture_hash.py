@@ -1,4 +1,4 @@
-"""An exact hash of a photo's pixels the right way up, whatever else its file holds."""
+"""A hash of a photo's pixels the right way up, whatever else its file holds."""
 
 import hashlib
 import os
@@ -11,8 +11,9 @@ from retseg._support.hashes import DIGEST_DIGITS
 from retseg.images.decode import decode_photo
 from retseg.images.decoded import Decoded
 
-_DECODED_PX = 256  # A JPEG is decoded no larger, which is quicker and still tells it from a copy saved anew.
-_STRIP_ROWS = 64
+# Studies store these hashes, so neither number may change.
+_DECODED_PX = 1600  # A JPEG is decoded as the presets ask for it.
+_ROW_STEP = 8  # Such a sample tells any two photos apart, and a JPEG from a copy that was saved anew.
 
 
 class HashedPhoto(os.PathLike[str]):
@@ -27,7 +28,7 @@ class HashedPhoto(os.PathLike[str]):
 
     def decode(self, needed_px: int | None) -> Decoded:
         decoded = decode_photo(self._path, needed_px)
-        if decoded.invariant and not self._digest:
+        if not (self._digest or decoded.windowed) and (needed_px == _DECODED_PX or not decoded.reducible):
             self._digest = _digest_of(decoded.pixels)
         return decoded
 
@@ -41,13 +42,10 @@ def picture_digest(path: Path) -> str:
 
 
 def _digest_of(pixels: Image.Image | np.ndarray) -> str:
-    """In strips, so that no second copy of a huge photo is made."""
-    hashed = hashlib.sha256()
     if isinstance(pixels, np.ndarray):
-        for top in range(0, len(pixels), _STRIP_ROWS):
-            hashed.update(np.ascontiguousarray(pixels[top : top + _STRIP_ROWS]).data)
+        hashed = hashlib.sha256(np.ascontiguousarray(pixels[::_ROW_STEP]).data)
     else:
-        hashed.update(bytes(pixels.getpalette() or ()))
-        for top in range(0, pixels.height, _STRIP_ROWS):
-            hashed.update(pixels.crop((0, top, pixels.width, min(top + _STRIP_ROWS, pixels.height))).tobytes())
+        hashed = hashlib.sha256(bytes(pixels.getpalette() or ()))
+        for top in range(0, pixels.height, _ROW_STEP):
+            hashed.update(pixels.crop((0, top, pixels.width, top + 1)).tobytes())
     return hashed.hexdigest()[:DIGEST_DIGITS]

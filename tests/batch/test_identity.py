@@ -325,6 +325,7 @@ def test_forget_finds_the_row_that_a_stopped_run_has_left_in_the_table(study, re
 
 
 def test_a_photo_is_decoded_once_and_known_by_that_hash(cli, photo):
+    save(Path("in/0.jpg"), photo)
     save(Path("in/1.png"), photo)
     write_dicom(Path("in/2.dcm"), np.asarray(photo), PatientOrientation="F\\R")
     with (
@@ -332,14 +333,14 @@ def test_a_photo_is_decoded_once_and_known_by_that_hash(cli, photo):
         mock.patch("retseg.images.reading.decode_photo", decoding),
     ):
         cli("segment", "in", "--out", "out", "--model", "disc")
-    assert decoding.call_count == 2
+    assert decoding.call_count == 3
     with open_journal(Path("out")) as journal:
         assert [entry.picture for _, entry in journal] == list(map(picture_digest, sorted(Path("in").iterdir())))
 
 
 def test_the_hash_does_not_depend_on_how_the_photo_was_read(eye, tmp_path):
     grey = write_dicom(tmp_path / "1", np.asarray(eye)[..., 1], "MONOCHROME2", WindowCenter=90, WindowWidth=99)
-    for path in (grey, save(tmp_path / "1.jpg", eye)):
+    for path in (grey, save(tmp_path / "1.jpg", eye.resize((3200, 64)))):
         read_photo(hashed := HashedPhoto(path))
         assert hashed.digest == picture_digest(path)
 
