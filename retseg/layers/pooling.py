@@ -47,4 +47,6 @@ def _is_at_most(side: Any, most: int) -> bool:
 
 
 def _one_fewer(count: Any) -> Any:
-    return max(count - 1, 1) if isinstance(count, int) else ops.maximum(count - 1, 1)
+    if ops.is_tensor(count):
+        return ops.maximum(count - 1, 1)
+    return max(count - 1, 1) if isinstance(count, int) else count  # a symbol, while JAX only works out shapes

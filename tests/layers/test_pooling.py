@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from support import TINY
+from support import TINY, python
 
 import retseg
 from retseg import layers
@@ -61,3 +61,21 @@ def test_a_narrow_aggregation_gives_the_same_four_pixels_at_a_time(normalised, m
     at_once = layer(x)
     monkeypatch.setattr("retseg.layers.convolution._LANES", 0)
     np.testing.assert_allclose(at_once, layer(x), atol=1e-4)
+
+
+ON_JAX = """
+import os, sys
+os.environ["KERAS_BACKEND"] = "jax"
+sys.modules["tensorflow"] = None
+import jax, keras, numpy as np
+from retseg import layers
+kinds = layers.ChannelAttention, layers.ECAResidualBlock, layers.ShuffleAttention
+blocks = [*(kind(extent=(4, 4)) for kind in kinds), layers.GroupNormalization(4, extent=(4, 4))]
+model = keras.Sequential([keras.Input((None, None, 16)), *blocks])
+print(jax.eval_shape(lambda x: model(x), np.zeros((2, 10, 12, 16), "float32")).shape)
+"""
+
+
+@pytest.mark.full
+def test_windows_build_on_jax_for_any_size():
+    assert python(ON_JAX).strip() == "(2, 10, 12, 16)"
