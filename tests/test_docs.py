@@ -29,6 +29,16 @@ def test_tables_are_current_and_links_lead_somewhere(page):
     assert [link for link in re.findall(r"\]\(([^)#:]+)[)#]", text) if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_anchors_lead_to_headings(page):
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+    links = re.findall(r"\]\(([^)#:]*)#([^)]+)\)", page.read_text())
+    assert [link for link in links if link[1] not in anchors(page.parent / link[0] if link[0] else page)] == []
+
+
 def test_the_example_in_plain_keras():
     exec(example("training.md", "losses.Dice"), names := {})
     history = names["model"].history.history

@@ -52,6 +52,12 @@ def test_a_table_is_written_anew_beside_the_others_in_its_file(tmp_path, monkeyp
     assert tables.read_scores("scores:ablation") == [{"table": "ablation", "dice": "0.6"}]
 
 
+def test_a_default_window_holds_a_patch_that_is_pooled_over():
+    larger = {"patches": {"size": [512, 128]}}
+    assert read_experiment("msfa", larger).window.size == (512, 480)
+    assert read_experiment("msfa", larger | {"window": {"size": [64, 64]}}).window.size == (64, 64)
+
+
 def test_the_window_is_the_patch_unless_its_size_is_given():
     assert read_experiment("fpn", {"window": {"overlap": 0.5}}).window.size == (128, 128)
 

@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from retseg._support.errors import RetsegError
 from retseg._support.machine import cores
 
 # A process of its own, since this one's peak memory is TensorFlow's.
@@ -36,9 +37,9 @@ class Cost:
     @classmethod
     def of(cls, path: Path) -> "Cost":
         threads = min(cores(), 2)
-        printed = subprocess.run(
-            [sys.executable, "-c", _MEASURING, path, str(threads)], capture_output=True, check=True
-        )
+        printed = subprocess.run([sys.executable, "-Pc", _MEASURING, path, str(threads)], capture_output=True)
+        if printed.returncode:
+            raise RetsegError(f"{path} is written, but LiteRT alone could not run it; it may need too much memory")
         seconds, peak_bytes = json.loads(printed.stdout)
         return cls(seconds, peak_bytes, threads)
 

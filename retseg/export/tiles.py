@@ -8,9 +8,11 @@ from retseg.export.serving import Network, Tensor
 from retseg.inference.card import Window
 from retseg.inference.tiling import placed
 
+_BATCH_PIXELS = 2**20  # which bounds the memory, whatever the frame's size
+
 
 def tiled(network: Network, window: Window) -> Network:
-    """It takes a view no smaller than the window. The tiles are `predict_tiled`'s, and pass as one batch."""
+    """It takes a view no smaller than the window. The tiles are `predict_tiled`'s, and pass in a few batches."""
 
     def run(view: Tensor) -> Tensor:
         (height, width), (tall, wide) = size_of(view), window.size
@@ -20,7 +22,8 @@ def tiled(network: Network, window: Window) -> Network:
             view = tf.gather(view, pixels.astype(np.int32), axis=axis)
         # Four dimensions at most, which is all that a GPU delegate has.
         batch = tf.transpose(tf.reshape(view, (len(rows), tall, len(columns), -1)), (0, 2, 1, 3))
-        planes = network(tf.reshape(batch, (-1, tall, wide, 3)))
+        batch, most = tf.reshape(batch, (-1, tall, wide, 3)), max(1, _BATCH_PIXELS // (tall * wide))
+        planes = tf.concat([network(batch[first : first + most]) for first in range(0, len(batch), most)], 0)
         sheet = tf.transpose(tf.reshape(planes, (len(rows), len(columns), tall, -1)), (0, 2, 1, 3))
         sheet = tf.reshape(sheet, (1, *size_of(view), -1))
         return _blended(_blended(sheet, 1, rows), 2, columns)

@@ -33,6 +33,7 @@ class ForNetwork(keras.callbacks.Callback):
         self.network = network
         self.callbacks = keras.callbacks.CallbackList(list(callbacks), add_history=True, model=network, **params)
         self._has_begun, self._last_logs = False, None
+        self._watches_steps = any(map(_watches_steps, callbacks))
         network.stop_training = False
 
     @property
@@ -48,9 +49,11 @@ class ForNetwork(keras.callbacks.Callback):
         self.callbacks.on_epoch_begin(epoch, logs)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._fetch_weights()
         self.callbacks.on_train_batch_begin(batch, logs)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._fetch_weights()
         self.callbacks.on_train_batch_end(batch, logs)
         self._pass_on_stop()
 
@@ -64,9 +67,22 @@ class ForNetwork(keras.callbacks.Callback):
         if self._has_begun:
             self.callbacks.on_train_end(self._last_logs)
 
+    def _fetch_weights(self) -> None:
+        """On JAX the network lacks its weights during an epoch. Asking for `model` brings them back, at some cost."""
+        if self._watches_steps:
+            _ = self.model
+
     def _pass_on_stop(self) -> None:
         if self.has_stopped:
             self.model.stop_training = True
+
+
+def _watches_steps(callback: keras.callbacks.Callback) -> bool:
+    hooks = "on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end"
+    return any(
+        hook in vars(callback) or getattr(type(callback), hook) is not getattr(keras.callbacks.Callback, hook)
+        for hook in hooks
+    )
 
 
 class Progress(keras.callbacks.Callback):

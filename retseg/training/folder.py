@@ -48,7 +48,9 @@ class RunFolder:
             return
         stored = read_experiment(str(self.experiment))
         if read_toml(self.experiment).get("format_version") != FORMAT_VERSION:
-            stored = _as_if_todays(stored, experiment)
+            stored = stored.but(window=experiment.window)  # Its default has changed, and it has no part in training.
+            if not self.is_trained:
+                stored = _with_todays_fingerprints(stored, experiment)
         ours, theirs = _essentials(experiment), _essentials(stored)
         if differing := [name for name in ours if name in theirs and ours[name] != theirs[name]]:
             raise RetsegError(f"{self.path} holds a run with other settings ({', '.join(differing)}); {advice}")
@@ -68,15 +70,11 @@ class RunFolder:
         write_text(self.split, _split_table(data))
 
 
-def _as_if_todays(stored: Experiment, given: Experiment) -> Experiment:
-    """An older run, less what retseg itself has changed since.
-
-    That is the default window, which has no part in training, and the operators of its own layers and losses, which
-    go into the fingerprint of a script's.
-    """
+def _with_todays_fingerprints(stored: Experiment, given: Experiment) -> Experiment:
+    """A script's model and loss are known by their operators, and retseg's own layers and losses now have others."""
     traced = {part: one for part, one in (given.own or {}).items() if part in ("model", "loss")}
     own = stored.own and {part: traced.get(part, one) for part, one in stored.own.items()}
-    return stored.but(window=given.window, own=own)
+    return stored.but(own=own)
 
 
 def _essentials(experiment: Experiment) -> dict[str, Any]:

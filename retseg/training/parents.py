@@ -11,7 +11,6 @@ from retseg.datasets.dataset import among
 from retseg.evaluation.evaluate import evaluate, model_predictor
 from retseg.evaluation.scores import SCORES_FILE, Scores, read_scores
 from retseg.evaluation.selection import seen_note
-from retseg.inference.loading import load, path_of
 from retseg.inference.segmenter import Segmenter
 from retseg.training.run import segmenter_of_run
 
@@ -23,8 +22,7 @@ class Parent:
     def __init__(self, name: str, run: Path) -> None:
         self._name = name
         self._run = run
-        path = path_of(name)
-        self.segmenter: Segmenter = segmenter_of_run(path) if path.is_dir() else load(name)
+        self.segmenter: Segmenter = segmenter_of_run(name)
 
     def compare(self, ours: Scores, data: Dataset, samples: list[Sample], scored_on: str) -> None:
         """`ours` are the run's scores on the `samples`. `scored_on` names their folder."""

@@ -15,7 +15,7 @@ from retseg.evaluation.evaluate import Predictor, evaluate, model_predictor
 from retseg.evaluation.scores import SCORES_FILE, Scores, read_scores
 from retseg.evaluation.selection import seen_note
 from retseg.images.labels import describe
-from retseg.inference.loading import load, read_card
+from retseg.inference.loading import read_card
 from retseg.inference.segmenter import Segmenter
 from retseg.training.experiment import Experiment
 from retseg.training.folder import RunFolder
@@ -98,7 +98,7 @@ def _cross_validate(experiment: Experiment, datasets: list[Dataset], out: Path, 
     numbers = range(1, experiment.folds + 1)
     if any(part.scheme.names != data.scheme.names for part in datasets if part.has_masks):
         raise RetsegError("--folds needs the same classes in every data set")
-    elders = {name: load(name).card for name in filter(None, (experiment.start_from, *data.teachers))}
+    elders = {name: segmenter_of_run(name).card for name in filter(None, (experiment.start_from, *data.teachers))}
     elders |= {f"the {card.architecture} network in your model": card for card in own.borrowed()}
     for elder, card in elders.items():
         if seen := among([sample for sample in data.samples if sample.labels], card.trained_on):

@@ -11,7 +11,7 @@ from retseg._support.progress import say
 from retseg.datasets import Dataset
 from retseg.export.camera import CAMERA, Camera
 from retseg.inference.card import Card
-from retseg.inference.loading import load, read_card, with_steps
+from retseg.inference.loading import ModelName, load, path_of, read_card, with_steps
 from retseg.inference.outputs import Label, Score
 from retseg.inference.segmenter import Segmenter
 from retseg.models.architectures import POOL_PX
@@ -53,9 +53,10 @@ def train(experiment: Experiment, data: Dataset, out: str | Path, own: Own) -> P
     return folder.path
 
 
-def segmenter_of_run(run: Path) -> Segmenter:
-    """Its TFLite file; or its Keras model, where there is no TensorFlow to write that file."""
-    if RunFolder(run).tflite.exists():
+def segmenter_of_run(run: ModelName) -> Segmenter:
+    """As `load`; but a run on JAX, which has no TFLite file yet, gives its Keras model."""
+    folder = RunFolder(path_of(run))
+    if not folder.is_trained or folder.tflite.exists():
         return load(run)
     model, card = open_keras(run)
     return with_steps(device_kind().predictor(model, card.task), card)
@@ -79,7 +80,7 @@ def _train(experiment: Experiment, data: Dataset, folder: RunFolder, own: Own) -
     loss = own.adapted(own.loss or loss_for(experiment.loss, card.task, uniform), card, experiment.patches.size)
     if own.model is not None and not folder.checkpoint.exists():
         own.require_exportable(card)
-    parent = load(experiment.start_from) if experiment.start_from and experiment.patches.mistakes else None
+    parent = segmenter_of_run(experiment.start_from) if experiment.start_from and experiment.patches.mistakes else None
     cutter = PatchCutter(data, experiment, card, parent)
     say(f"Training {experiment.model} ({model.count_params():,} weights) on {device}.")
     if reason := device.why_no_gpu():

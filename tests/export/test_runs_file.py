@@ -55,11 +55,12 @@ def test_a_file_from_python_takes_a_whole_frame_unless_it_is_to_be_bare(run, gen
 
 
 @pytest.mark.parametrize(("size", "overlap"), [((16, 24), 0.25), ((45, 71), 0.25), ((50, 33), 0.7)])
-def test_tiles_in_a_graph_are_the_desktops(size, overlap):
+def test_tiles_in_a_graph_are_the_desktops(size, overlap, monkeypatch):
     def network(tiles):
         tiles = tf.cast(tiles[..., :2], tf.float32)
         return tiles - tf.reduce_mean(tiles, (1, 2), keepdims=True)
 
+    monkeypatch.setattr("retseg.export.tiles._BATCH_PIXELS", 2000)
     view, window = np.random.default_rng(0).integers(255, size=(*size, 3)), Window(size=(16, 24), overlap=overlap)
     expected = predict_tiled(lambda tiles: network(tiles).numpy(), view, window)
     np.testing.assert_allclose(tiled(network, window)(tf.constant(view[None], tf.float32))[0], expected, atol=1e-3)

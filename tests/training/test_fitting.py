@@ -183,3 +183,18 @@ def test_a_run_on_jax_resumes_to_the_same_loss_thaws_and_is_fine_tuned(cli, sect
     assert pooled(Path("again/parent/scores/sections-val"), region="image") is not None
     assert cli(*command, "--from", "first", "--out", "again").status == 0
     assert list(retseg.load("again")("sections/images/0.png").masks) == ["inner", "outer"]
+
+
+SAVING_ON_JAX = """
+import os
+os.environ["KERAS_BACKEND"] = "jax"
+import keras, retseg
+saving = keras.callbacks.ModelCheckpoint("step.weights.h5", save_weights_only=True, save_freq=2)
+retseg.train("light", "sections", out="run", steps=3, callbacks=[saving], **{settings})
+"""
+
+
+@pytest.mark.full
+def test_on_jax_a_callback_finds_the_weights_within_an_epoch(sections):
+    python(SAVING_ON_JAX.format(settings=TINY))
+    assert Path("step.weights.h5").exists()

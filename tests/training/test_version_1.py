@@ -28,7 +28,7 @@ UNFINISHED = f"train experiment.toml --from finished --data eyes --set {CLOSE_UP
 @pytest.fixture(autouse=True)
 def unpacked(cli):
     shutil.unpack_archive(ROOT / "tests/fixtures/trainer-version-1.tar.xz", filter="data")
-    own_file = Path("experiment.toml")  # It gets the changelog's upgrade step.
+    own_file = Path("experiment.toml")  # Old names are read from a file that says its version, as a run's does.
     own_file.write_text("format_version = 1\n" + own_file.read_text())
 
 
