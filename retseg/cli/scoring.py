@@ -54,10 +54,9 @@ def evaluate(
     scheme = Scheme.from_toml(classes) if classes else None
     card, wanted = (segmenter.card, ()) if segmenter else (None, segmented_classes(path))
     dataset, samples = select(data, scheme, split, card, wanted)
-    name, scored_on = (
-        printable(path.resolve().name),
-        f"{dataset.name}-{split}" + "-as-device" * as_device + "-bare" * bare,
-    )
+    name = printable(path.resolve().name)
+    ways = [way for way, asked in (("as-device", as_device), ("bare", bare)) if asked]
+    scored_on = "-".join([dataset.name, split, *ways])
     out = out or (path / "scores" / scored_on if is_run else Path("scores") / f"{name}-{scored_on}")
     if segmenter:
         notes = [seen_note(samples, segmenter.card, allow=allow_seen)]

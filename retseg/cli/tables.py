@@ -52,7 +52,7 @@ def print_scores(scores: "Scores") -> None:
 
 
 def print_conditions(rows: list[dict[str, Any]], photos: int, note: str) -> None:
-    show(f"{photos} photos under each condition, pooled" + f". Note: {note}." * bool(note))
+    show(f"{photos} photos under each condition, pooled" + (f". Note: {note}." if note else ""))
     print_table(
         ["condition", "dice (95% interval)", "change", "sensitivity", "specificity"],
         [

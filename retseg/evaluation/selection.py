@@ -58,10 +58,8 @@ def _of_split(path: Path, data: Dataset, split: str, card: Card | None) -> list[
     if split == "test" and all(sample.split is None for sample in data.samples):
         seen = {sample.group for sample in among(data.samples, card.trained_on + card.validated_on)} if card else set()
         samples = [sample for sample in data.samples if sample.group not in seen]
-        say(
-            f"{path} has no test folder; scoring {len(samples)} of its {len(data.samples)} photos"
-            + " (the unseen)" * bool(seen)
-        )
+        which = " (the unseen)" if seen else ""
+        say(f"{path} has no test folder; scoring {len(samples)} of its {len(data.samples)} photos{which}")
         return samples
     if not data.split(split):
         data.samples = complete_split(join_copies(data.samples, Findings()))

@@ -7,7 +7,7 @@ A kill at the wrong moment would then lose the run, or repeat an epoch.
 import json
 import math
 import time
-from typing import Any
+from typing import Any, Literal
 
 import keras
 import numpy as np
@@ -17,13 +17,13 @@ from retseg._support.errors import RetsegError
 from retseg._support.files import replacing
 from retseg.training.callbacks import StepCount
 from retseg.training.folder import RunFolder
-from retseg.training.history import History, best_epoch, plot_curves
+from retseg.training.history import History, kept_epoch, plot_curves
 
 
 class Checkpoint(keras.callbacks.Callback):
-    def __init__(self, folder: RunFolder, network: keras.Model) -> None:
+    def __init__(self, folder: RunFolder, network: keras.Model, keep: Literal["best", "last"]) -> None:
         super().__init__()
-        self.folder, self.network = folder, network
+        self.folder, self.network, self.keep = folder, network, keep
         self.history: History = []
         if folder.checkpoint.exists():
             with np.load(folder.checkpoint) as saved:
@@ -51,7 +51,7 @@ class Checkpoint(keras.callbacks.Callback):
             raise RetsegError(f"the loss is no longer finite; start a new run with {self._remedy()}")
         seconds = (self.history[-1]["seconds"] if self.history else 0) + time.monotonic() - self._began
         self.history.append({"epoch": epoch + 1, "step": self.count.done, "seconds": seconds} | logs)
-        if best_epoch(self.history) is self.history[-1]:
+        if kept_epoch(self.history, self.keep) is self.history[-1]:
             self._keep_model()
         write_table(self.folder.log, self.history)
         plot_curves(self.history, self.folder.curves)

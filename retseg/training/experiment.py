@@ -65,6 +65,7 @@ class Experiment(Settings):
     card: OnCard = OnCard()
     steps: int = Field(2000, ge=1)
     epochs: int = Field(10, ge=1)  # checkpoints, and at most so many validations
+    keep: Literal["best", "last"] = "best"  # of the epochs; a few validation photos cannot tell near ones apart
     frozen: Share = 1  # of the epochs, for a pretrained encoder
     frozen_norms: bool = False  # batch norm keeps its statistics, which a batch of a few patches would shake
     loss: str = "cross-entropy+dice"

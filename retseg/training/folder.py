@@ -48,7 +48,8 @@ class RunFolder:
             return
         stored = read_experiment(str(self.experiment))
         if read_toml(self.experiment).get("format_version") != FORMAT_VERSION:
-            stored = stored.but(window=experiment.window)  # Its default has changed, and it has no part in training.
+            # The defaults of these have changed, and they have no part in the steps.
+            stored = stored.but(window=experiment.window, keep=experiment.keep)
             if not self.is_trained:
                 stored = _with_todays_fingerprints(stored, experiment)
         ours, theirs = _essentials(experiment), _essentials(stored)

@@ -1,6 +1,7 @@
-"""A run's figures by epoch: which epoch was best, and their curves."""
+"""A run's figures by epoch: which epoch is kept, and their curves."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,8 +11,10 @@ from retseg._support.files import replacing
 History = list[dict[str, float]]
 
 
-def best_epoch(history: History) -> dict[str, float]:
-    """Of equals, the latest. One that was not validated is the worst."""
+def kept_epoch(history: History, keep: Literal["best", "last"]) -> dict[str, float]:
+    """Of equally good ones, the latest. One that was not validated is the worst."""
+    if keep == "last":
+        return history[-1]
 
     def merit(row: dict[str, float]) -> float:
         return np.nan_to_num(row.get("val_mean", row.get("val_dice", -2)), nan=-1)

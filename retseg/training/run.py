@@ -23,7 +23,7 @@ from retseg.training.device import device_kind, precision
 from retseg.training.experiment import Experiment
 from retseg.training.fitting import encoder_of, fit
 from retseg.training.folder import RunFolder
-from retseg.training.history import History, best_epoch
+from retseg.training.history import History, kept_epoch
 from retseg.training.own import Own
 from retseg.training.saved import attach_card, copy_weights, open_keras, rebuild
 from retseg.training.validation import counting_thresholds
@@ -89,30 +89,30 @@ def _train(experiment: Experiment, data: Dataset, folder: RunFolder, own: Own) -
     with alone_in(folder.path):
         folder.check(experiment, data)  # again, now that no other run can come between
         folder.begin(experiment, data)
-        checkpoint = Checkpoint(folder, model)
+        checkpoint = Checkpoint(folder, model, experiment.keep)
         fit(model, loss, experiment, data, cutter, device, checkpoint, own)
         training = {"backend": keras.backend.backend(), "device": str(device), "weights": model.count_params()}
         _finish(experiment, data, folder, card.but(training=training), checkpoint.history, own)
 
 
 def _finish(experiment: Experiment, data: Dataset, folder: RunFolder, card: Card, history: History, own: Own) -> None:
-    best = best_epoch(history)
-    figures = {name.removeprefix("val_"): value for name, value in best.items() if name.startswith("val_")}
+    kept = kept_epoch(history, experiment.keep)
+    figures = {name.removeprefix("val_"): value for name, value in kept.items() if name.startswith("val_")}
     scores = {name: value for name, value in figures.items() if value >= 0 and not name.startswith("dice_")}  # not NaN
     headline = "mean" if "mean" in figures else "dice"
-    say(f"Keeping epoch {best['epoch']}, with val_{headline} {figures[headline]:.4f}.")
+    say(f"Keeping epoch {kept['epoch']}, with val_{headline} {figures[headline]:.4f}.")
     training = card.training | {"steps": history[-1]["step"], "seconds": round(history[-1]["seconds"])}
     training |= experiment.heirlooms()
     if card.scaling.fundus and len({sample.source for sample in data.val}) == 1:
         training[CAMERA] = asdict(Camera.of(card, [sample.photo for sample in data.val]))
     card = card.but(training=training, scores={} if experiment.train_on_val else {f"{data.name}/val": scores})
     if data.scheme.cells:
-        card = card.but(thresholds=counting_thresholds(_best_model(card, folder, own), data, card))
+        card = card.but(thresholds=counting_thresholds(_kept_model(card, folder, own), data, card))
     card.save(folder.card)
     folder.checkpoint.unlink()
 
 
-def _best_model(card: Card, folder: RunFolder, own: Own) -> keras.Model:
+def _kept_model(card: Card, folder: RunFolder, own: Own) -> keras.Model:
     with precision("float32"):
         if own.model is None:
             return rebuild(card, folder.model)
@@ -126,7 +126,7 @@ def _write_tflite(data: Dataset, folder: RunFolder, own: Own) -> None:
 
     say(f"Writing {folder.tflite}")
     card = read_card(folder.path)
-    model, photos = _best_model(card, folder, own), [data.val[0].photo]
+    model, photos = _kept_model(card, folder, own), [data.val[0].photo]
     if not card.scaling.fundus:
         export_bare(model, card, folder.tflite, photos)
         return

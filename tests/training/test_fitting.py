@@ -91,6 +91,17 @@ def test_a_short_run_validates_seldom_but_always_at_its_end(sections, capsys, mo
     assert "validating photo 1 of 1" in said
 
 
+@pytest.mark.parametrize(("keep", "epoch"), [("best", 1), ("last", 2)])
+def test_the_epoch_that_is_kept(sections, keep, epoch):
+    def falling(number, logs):
+        logs["val_dice"] = 0.9 - number / 10
+        weights.append(scoring.model.get_weights()[0])
+
+    weights, scoring = [], keras.callbacks.LambdaCallback(on_epoch_end=falling)
+    retseg.train("light", sections, out="run", steps=40, keep=keep, callbacks=[scoring], **TINY)
+    assert np.array_equal(retseg.load_keras("run").get_weights()[0], weights[epoch - 1])
+
+
 def test_a_long_run_validates_after_each_epoch(generated):
     data, experiment = retseg.read_dataset(generated), read_experiment("light")
     cutter = PatchCutter(data, experiment, retseg.card_for(data))
