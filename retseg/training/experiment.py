@@ -150,8 +150,8 @@ def read_experiment(
     is_chosen = given.window and "size" in given.window.model_fields_set
     if experiment.window and not is_chosen and pooling_of(given.model) is Pooling.WINDOWS:
         # A smaller tile would not hold a patch's statistics.
-        size = tuple(map(max, experiment.window.size, experiment.patches.size))
-        return experiment.but(window=experiment.window.but(size=size))
+        roomy = tuple(map(max, experiment.window.size, experiment.patches.size))
+        return experiment.but(window=experiment.window.but(size=roomy))
     return experiment
 
 

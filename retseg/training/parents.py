@@ -11,6 +11,7 @@ from retseg.datasets.dataset import among
 from retseg.evaluation.evaluate import evaluate, model_predictor
 from retseg.evaluation.scores import SCORES_FILE, Scores, read_scores
 from retseg.evaluation.selection import seen_note
+from retseg.inference.loading import path_of
 from retseg.inference.segmenter import Segmenter
 from retseg.training.run import segmenter_of_run
 
