@@ -92,8 +92,9 @@ TABLES = {
         for table, name in (("short", "drive"), ("stare", "stare"))
     },
     "papers/dual-attention/scores:ablation": [
-        Comparison(("dual-attention-full", "no-shuffle-attention", "no-eca", "no-residual"))
+        Comparison(("dual-attention-full", "no-shuffle-attention", "no-residual"))
     ],
+    "papers/dual-attention/scores:eca": [Comparison(("with-eca", "no-eca"))],
     "papers/fpn/scores:ablation": [Comparison((*_FPN_ABLATIONS, *_FPN_BASELINES), "miou", classes=_LAYERS)],
     "papers/fpn/scores:short": [Comparison((run,), "miou", classes=_LAYERS) for run in ("fpn-oct", "fpn-oct-finish")],
     "papers/fpn/scores:cells": [Comparison(("fpn-monuseg",))],

@@ -23,7 +23,7 @@ def tiled(network: Network, window: Window) -> Network:
         # Four dimensions at most, which is all that a GPU delegate has.
         batch = tf.transpose(tf.reshape(view, (len(rows), tall, len(columns), -1)), (0, 2, 1, 3))
         batch, most = tf.reshape(batch, (-1, tall, wide, 3)), max(1, _BATCH_PIXELS // (tall * wide))
-        planes = tf.concat([network(batch[first : first + most]) for first in range(0, len(batch), most)], 0)
+        planes = tf.concat([network(batch[first : first + most]) for first in range(0, batch.shape[0], most)], 0)
         sheet = tf.transpose(tf.reshape(planes, (len(rows), len(columns), tall, -1)), (0, 2, 1, 3))
         sheet = tf.reshape(sheet, (1, *size_of(view), -1))
         return _blended(_blended(sheet, 1, rows), 2, columns)

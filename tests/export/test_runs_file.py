@@ -63,7 +63,8 @@ def test_tiles_in_a_graph_are_the_desktops(size, overlap, monkeypatch):
     monkeypatch.setattr("retseg.export.tiles._BATCH_PIXELS", 2000)
     view, window = np.random.default_rng(0).integers(255, size=(*size, 3)), Window(size=(16, 24), overlap=overlap)
     expected = predict_tiled(lambda tiles: network(tiles).numpy(), view, window)
-    np.testing.assert_allclose(tiled(network, window)(tf.constant(view[None], tf.float32))[0], expected, atol=1e-3)
+    graph = tf.function(tiled(network, window), autograph=False)
+    np.testing.assert_allclose(graph(tf.constant(view[None], tf.float32))[0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("precision", ["int8", "full-integer"])
