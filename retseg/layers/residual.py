@@ -40,18 +40,10 @@ class DilatedResidualBlock(Block):
     """ResNet's bottleneck, giving 4 × `filters` channels, with a dilated 3×3 and squeeze-and-excitation."""
 
     def __init__(
-        self,
-        filters: int,
-        *,
-        stride: int = 1,
-        dilation: int = 1,
-        attention: bool = True,
-        extent: Extent = None,
-        **kwargs: Any,
+        self, filters: int, *, stride: int = 1, dilation: int = 1, attention: bool = True, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.filters, self.stride, self.dilation, self.attention = filters, stride, dilation, attention
-        self.extent = extent
 
     def build(self, shape: Shape) -> None:
         wide = 4 * self.filters
@@ -60,7 +52,7 @@ class DilatedResidualBlock(Block):
             self.part(ConvNorm, self.filters, stride=self.stride, dilation=self.dilation),
             self.part(ConvNorm, wide, 1, relu=False),
         ]
-        self.excitation = self.part(SqueezeExcitation, bias=3, extent=self.extent) if self.attention else None
+        self.excitation = self.part(SqueezeExcitation, bias=3) if self.attention else None
         fits = self.stride == 1 and shape[3] == wide
         self.shortcut = None if fits else self.part(ConvNorm, wide, 1, stride=self.stride, relu=False)
 

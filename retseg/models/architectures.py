@@ -28,11 +28,11 @@ ARCHITECTURES = {
     "dual-attention": Architecture(
         "dual_attention.dual_attention", "Shuffle Attention and ECA network", Pooling.WINDOWS
     ),
-    "fpn": Architecture("fpn.fpn", "dilated residual FPN with squeeze-and-excitation", Pooling.WINDOWS),
+    "fpn": Architecture("fpn.fpn", "dilated residual FPN with squeeze-and-excitation"),
     "msag": Architecture("msag.msag", "HRNet-OCR with gated multi-scale attention"),
     "overview": Architecture("overview.overview", "truncated MobileNetV2 for points, labels and scores"),
     "hrnet-ocr": Architecture("msag.hrnet_ocr", "baseline: HRNet-OCR"),
-    "plain-fpn": Architecture("baselines.plain_fpn", "baseline: FPN on ResNet-50", Pooling.WINDOWS),
+    "plain-fpn": Architecture("baselines.plain_fpn", "baseline: FPN on ResNet-50"),
     "unet": Architecture("baselines.unet", "baseline: U-Net on ResNet-50"),
     "pspnet": Architecture("baselines.pspnet", "baseline: PSPNet on ResNet-50"),
     "deeplabv3": Architecture("baselines.deeplabv3", "baseline: DeepLabV3 on ResNet-50"),

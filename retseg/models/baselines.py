@@ -7,7 +7,6 @@ from keras import layers
 
 from retseg.layers import ConvNorm, GridPool, ResizeLike, Upsample
 from retseg.layers.base import Tensor
-from retseg.layers.pooling import Extent
 from retseg.models.common import any_size, classify, standardise
 from retseg.models.fpn import pyramid
 from retseg.models.resnet import DEPTHS, resnet_encoder
@@ -20,13 +19,12 @@ def plain_fpn(
     bilinear_head: bool = False,
     width: int = 64,
     depths: Sequence[int] = DEPTHS,
-    pool_px: Extent = None,
 ) -> keras.Model:
     """`fpn` with no dilation, no attention and nearest-neighbour upsampling."""
     encoder = resnet_encoder(weights, width, depths)
 
     def network(photo: Tensor) -> Tensor:
-        merged = pyramid(encoder(standardise(photo))[1:], 2 * width, lambda x: Upsample()(x), pool_px)
+        merged = pyramid(encoder(standardise(photo))[1:], 2 * width, lambda x: Upsample()(x))
         return Upsample(4, bilinear=bilinear_head)(classify(merged, classes))
 
     return any_size("plain_fpn", 32, network)

@@ -8,7 +8,6 @@ from keras import layers
 
 from retseg.layers import GroupNormalization, Upsample
 from retseg.layers.base import Tensor
-from retseg.layers.pooling import Extent, extent_at
 from retseg.models.common import any_size, classify, standardise
 from retseg.models.resnet import DEPTHS, resnet_encoder
 
@@ -22,45 +21,37 @@ def fpn(
     bilinear_head: bool = False,
     width: int = 64,
     depths: Sequence[int] = DEPTHS,
-    pool_px: Extent = None,
 ) -> keras.Model:
     """`dilation` and `attention` are the paper's ablations. ImageNet weights fit a `width` of 64.
 
-    The paper's head gives masks of 4×4 blocks; `bilinear_head` gives smooth ones. Attention and group norm pool over
-    windows of `pool_px`.
+    The paper's head gives masks of 4×4 blocks; `bilinear_head` gives smooth ones.
     """
     encoder = resnet_encoder(
-        weights,
-        width,
-        depths,
-        dilation=lambda _, block: 1 + block % 3 if dilation else 1,
-        attention=attention,
-        pool_px=pool_px,
+        weights, width, depths, dilation=lambda _, block: 1 + block % 3 if dilation else 1, attention=attention
     )
 
     def transposed(x: Tensor) -> Tensor:
         return layers.Conv2DTranspose(x.shape[3], 4, strides=2, padding="same", kernel_initializer="he_normal")(x)
 
     def network(photo: Tensor) -> Tensor:
-        merged = pyramid(encoder(standardise(photo))[1:], 2 * width, transposed, pool_px)
+        merged = pyramid(encoder(standardise(photo))[1:], 2 * width, transposed)
         return Upsample(4, bilinear=bilinear_head)(classify(merged, classes))
 
     return any_size("fpn", 32, network)
 
 
-def pyramid(features: Sequence[Tensor], width: int, double: Callable[[Tensor], Tensor], pool_px: Extent) -> Tensor:
+def pyramid(features: Sequence[Tensor], width: int, double: Callable[[Tensor], Tensor]) -> Tensor:
     """One map at 1/4 size from features at 1/4 to 1/32 size. `double` upsamples by two."""
 
-    def block(x: Tensor, level: int) -> Tensor:
+    def block(x: Tensor) -> Tensor:
         x = layers.Conv2D(width, 3, padding="same", use_bias=False, kernel_initializer="he_normal")(x)
-        norm = GroupNormalization(math.gcd(width, 32), epsilon=1e-5, extent=extent_at(pool_px, 4 << level, 32))
-        return layers.ReLU()(norm(x))
+        return layers.ReLU()(GroupNormalization(math.gcd(width, 32), epsilon=1e-5)(x))
 
     top_down, maps = None, []
     for level, feature in reversed(list(enumerate(features))):
         lateral = layers.Conv2D(2 * width, 1)(feature)
         x = top_down = lateral if top_down is None else lateral + double(top_down)
-        for passed in range(level, 0, -1):
-            x = double(block(x, passed))
-        maps.append(x if level else block(x, 0))
+        for _ in range(level):
+            x = double(block(x))
+        maps.append(x if level else block(x))
     return layers.Add()(maps)

@@ -1,13 +1,11 @@
 """The ResNet-50-shaped trunk of the dilated FPN and of its baselines."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 
 import keras
 from keras import layers
 
 from retseg.layers import ConvNorm, DilatedResidualBlock
-from retseg.layers.pooling import Extent, extent_at
 from retseg.models.imagenet import RESNET_50, Pair, load_imagenet
 
 DEPTHS = (3, 4, 6, 3)
@@ -21,7 +19,6 @@ def resnet_encoder(
     strides: Sequence[int] = (1, 2, 2, 2),
     dilation: Callable[[int, int], int] = lambda stage, block: 1,
     attention: bool = False,
-    pool_px: Extent = None,
 ) -> keras.Model:
     """The stem's features, then each stage's; frozen, unless the weights are random."""
     photo, stem = keras.Input((None, None, 3)), ConvNorm(width, 7, stride=2)
@@ -29,14 +26,9 @@ def resnet_encoder(
     pairs: list[Pair] = [(stem.conv, stem.norm, "conv1", "bn1")]
     x = layers.MaxPooling2D(3, strides=2)(layers.ZeroPadding2D(1)(features[0]))
     for stage, (depth, stride) in enumerate(zip(depths, strides, strict=True)):
-        extent = extent_at(pool_px, 4 * math.prod(strides[: stage + 1]), 32)
         for index in range(depth):
             block = DilatedResidualBlock(
-                width * 2**stage,
-                stride=1 if index else stride,
-                dilation=dilation(stage, index),
-                attention=attention,
-                extent=extent,
+                width * 2**stage, stride=1 if index else stride, dilation=dilation(stage, index), attention=attention
             )
             x, name = block(x), f"layer{stage + 1}.{index}"
             pairs += bottleneck_pairs(block, name)

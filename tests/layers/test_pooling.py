@@ -22,7 +22,7 @@ def test_windows_overlap_by_half_whether_or_not_the_size_is_known(pooled, reduce
 
 @pytest.mark.parametrize(
     "kind",
-    [layers.SqueezeExcitation, layers.ChannelAttention, layers.ECA, layers.ShuffleAttention, layers.GroupNormalization],
+    [layers.SqueezeExcitation, layers.ChannelAttention, layers.ECA, layers.ShuffleAttention],
 )
 def test_a_corner_is_weighed_as_its_patch_would_be_whatever_lies_far_off(kind):
     x = RNG.normal(size=(1, 32, 32, 32)).astype("float32")
@@ -37,7 +37,7 @@ def test_a_corner_is_weighed_as_its_patch_would_be_whatever_lies_far_off(kind):
     assert error < 0.1 * global_error
 
 
-@pytest.mark.parametrize("name", ["msfa", "dual-attention", "fpn"])
+@pytest.mark.parametrize("name", ["msfa", "dual-attention"])
 def test_each_layers_window_is_its_share_of_the_patch(name, monkeypatch):
     def recording(x, extent, whole, pool):
         seen.append((tuple(x.shape[1:3]), tuple(extent)))
@@ -70,7 +70,7 @@ sys.modules["tensorflow"] = None
 import jax, keras, numpy as np
 from retseg import layers
 kinds = layers.ChannelAttention, layers.ECAResidualBlock, layers.ShuffleAttention
-blocks = [*(kind(extent=(4, 4)) for kind in kinds), layers.GroupNormalization(4, extent=(4, 4))]
+blocks = [kind(extent=(4, 4)) for kind in kinds]
 model = keras.Sequential([keras.Input((None, None, 16)), *blocks])
 print(jax.eval_shape(lambda x: model(x), np.zeros((2, 10, 12, 16), "float32")).shape)
 """
