@@ -15,6 +15,7 @@ from retseg.batch.review.flags import flags_of
 from retseg.batch.review.photo_review import digest_of
 from retseg.batch.review.reading import read_review
 from retseg.batch.review.study_review import StudyReview
+from retseg.batch.shelves import Shelves
 from retseg.batch.table import Table
 from retseg.batch.told import with_row
 
@@ -68,12 +69,15 @@ class MadeUpStudy:
         return {name: row["review"] for name, row in self.rows.items() if row.get("review")}
 
 
-def made_up(out, entries, manifest=None, model="vessels"):
+def made_up(out, entries, manifest=None, model="vessels", renames=()):
     (out / "progress.sqlite").unlink(missing_ok=True)
     with open_journal(out) as journal:
         journal._database.execute("BEGIN")
         for entry in entries:
             journal.put(entry.image, entry)
+        for old, new in renames:
+            Shelves(out, [], journal).move(old, new)
+            journal.update(new, image=new)
         rows = manifest.join(journal.names()).rows if manifest else {}
         told = {name: with_row(Told(), manifest, row) for name, row in rows.items()}
         table = Table(StudyReview([], [], journal), models := Models([model]), told)

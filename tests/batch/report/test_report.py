@@ -103,7 +103,7 @@ def test_a_bar_leads_to_its_photos_and_the_address_holds_the_place(tmp_path, vis
     expect(page.locator("#photos thead")).to_contain_text("swing from side to side")
 
 
-def test_a_draft_follows_its_photos_bytes_and_a_full_store_is_named(tmp_path, visitor):
+def test_a_draft_follows_its_renamed_photo_and_a_full_store_is_named(tmp_path, visitor):
     def entries(**photos):
         return [Entry(image=name, status="flagged", size=(9, 9), content=digit * 24) for name, digit in photos.items()]
 
@@ -115,7 +115,7 @@ def test_a_draft_follows_its_photos_bytes_and_a_full_store_is_named(tmp_path, vi
         expect(page.locator("#name")).to_have_text(name)
         page.click("#reject")
         page.keyboard.press("Enter")
-    made_up(tmp_path, entries(b="3", c="1"))
+    made_up(tmp_path, entries(b="3", a="1"), renames=[("a", "c")])
     page.get_by_role("link", name="Table").click()
     page.reload()
     expect(page.locator("#photos tbody .badge:nth-child(2)")).to_have_text(["outdated", "rejected"])
