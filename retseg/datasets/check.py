@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from retseg._support.errors import RetsegError, prefixed
@@ -177,10 +178,19 @@ def _read_undeclared(label: Label, size: tuple[int, int], scheme: Scheme, seen: 
 def _looks_like_background(mask: np.ndarray) -> bool:
     """It covers nearly all; or most, and what it leaves is a tree or many spots."""
     covered = int(np.count_nonzero(mask)) / mask.size
-    if covered <= 0.5:
+    if covered <= 0.5 or _is_one_body(mask):
         return False
     left = Parts.of(~mask)
     return covered > 0.8 or left.tree_like or left.count >= FEWEST_CELLS
+
+
+def _is_one_body(mask: np.ndarray) -> bool:
+    """As a disc in a close crop is. A background reaches the edges, or else has the true classes cut out of it."""
+    edges = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    if edges.mean() > 0.5:
+        return False
+    hull = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8)))
+    return np.count_nonzero(mask) > 0.95 * cv2.contourArea(hull)
 
 
 def _parts(planes: np.ndarray, names: Sequence[str], scheme: Scheme, seen: _Seen) -> dict[str, Parts]:

@@ -113,3 +113,8 @@ def test_masks_are_scored_on_either_background(cli, data, generated):
     for out, masks in {"white": data / "masks", "black": generated / "masks"}.items():
         assert cli("evaluate", masks, "--data", data, "--out", out).status == 0
         assert pooled(data.parent / out) == 1
+
+
+def test_a_disc_that_fills_a_close_crop_is_no_background(tmp_path):
+    repaint(write_discs(tmp_path, range(3), cup=False), lambda _: np.uint8(np.hypot(*np.ogrid[-96:96, -90:102]) < 92))
+    assert first_planes(tmp_path)["disc"].mean() == pytest.approx(0.72, abs=0.01)

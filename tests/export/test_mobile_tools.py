@@ -27,7 +27,8 @@ def text(table, field):
 
 def test_tensors_signatures_and_metadata_have_names(run):
     interpreter = Interpreter(str(run / "model.tflite"))
-    assert interpreter.get_signature_list() == {"window": {"inputs": ["photo"], "outputs": ["probabilities"]}}
+    tensors = {"inputs": ["photo"], "outputs": ["probabilities"]}
+    assert interpreter.get_signature_list() == {"frame": tensors, "window": tensors}
     assert [one["name"] for one in interpreter.get_output_details()] == ["probabilities"]
     graph = unpacked((run / "model.tflite").read_bytes())
     (content,) = (bytes(graph.buffers[one.buffer].data) for one in graph.metadata if one.name == b"TFLITE_METADATA")
