@@ -39,6 +39,7 @@ def test_anchors_lead_to_headings(page):
     assert [link for link in links if link[1] not in anchors(page.parent / link[0] if link[0] else page)] == []
 
 
+@pytest.mark.full
 def test_the_example_in_plain_keras():
     exec(example("training.md", "losses.Dice"), names := {})
     history = names["model"].history.history

@@ -94,8 +94,10 @@ class PatchCutter:
                     look(patch, rng)
             patch.write_back()
             values[index] = patch.values
-        batch = {"photos": photos, "labels": labels, "keeps_surround": raw | (not self.fundus)}
-        batch["known"] = ~np.array([stored.unknown for stored, _ in places])
+        batch = {"photos": photos, "labels": labels}
+        # No booleans, since on several devices Keras first takes the mean of a batch.
+        batch["keeps_surround"] = np.array(raw | (not self.fundus), np.float32)
+        batch["known"] = 1 - np.array([stored.unknown for stored, _ in places], np.float32)
         if self.uniform:
             rows = [[level for one in self.uniform for level in levels(one, some.get(one.name))] for some in values]
             batch["levels"] = np.array(rows, np.float32)

@@ -32,7 +32,7 @@ class Finishing:
         # Blur and noise must not light the surround, which is black in prediction.
         count = cut.shape[1] * cut.shape[2] * 3
         lit = ops.minimum(ops.matmul(ops.reshape(cut, (-1, 3)), np.full((3, 3), 512, "float32")), 1)
-        kept = ops.maximum(ops.reshape(lit, (-1, count)), ops.cast(batch["keeps_surround"], "float32")[:, None])
+        kept = ops.maximum(ops.reshape(lit, (-1, count)), batch["keeps_surround"][:, None])
         return photos * ops.reshape(kept, (-1, *cut.shape[1:]))
 
     def targets(self, batch: Batch) -> Tensor:
@@ -40,7 +40,7 @@ class Finishing:
         labels = ops.reshape(ops.cast(batch["labels"], "float32") / 255, (-1, count, height * width))
         planes = labels[:, :-1]
         counted = ops.cast(labels[:, -1:] < 0.5, "float32")
-        known = ops.cast(batch["known"], "float32")[..., None]
+        known = batch["known"][..., None]
         if self.card.task == "exclusive":
             planes = ops.concatenate([ops.relu(1 - ops.sum(planes, axis=1, keepdims=True)), planes], axis=1)
             known = ops.concatenate([ops.min(known, axis=1, keepdims=True), known], axis=1)

@@ -167,7 +167,7 @@ def test_fine_tuning_starts_from_the_weights_and_inherits_the_photos(cli, run, g
 @pytest.mark.full
 def test_the_encoder_is_frozen_and_then_thaws(cli, monkeypatch):
     def record(self, epoch, logs=None):
-        stems.append(self.model.get_layer("encoder").get_weights()[0])
+        stems.append(self.model.network.get_layer("encoder").get_weights()[0])
 
     stems, tiny = [], assignments("options={width=2, depths=[1,1,1,1]}", "patches.size=32")
     command = ("train", "unet", "--data", write_sections(Path("sections")), "--no-test", *tiny)
