@@ -1,5 +1,6 @@
 """What a camera's file computes: from a whole frame, through the working scale and the steps, to its outputs."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -66,6 +67,9 @@ class WholeFrame:
             network = _padded(tiled(network, self.card.window), self.card.window.size)
         planes = network(view) if once else steps.both_ways(network)(view)
         if self.card.planes == self.card.classes:  # Other planes are read by their mean.
+            if not self.card.steps and math.prod(size_of(view)) > math.prod(self.camera.size):
+                # At the frame's smaller size, this takes less memory.
+                return {PROBABILITIES: resized(planes, self.camera.size) * lit_part(frame)}
             planes *= lit_part(view)
         values = self._values(planes, Crop([0.0, 0.0], [1.0, 1.0]), (1, 1))
         return {PROBABILITIES: self._after_steps(frame, planes), **values}

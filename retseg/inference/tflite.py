@@ -89,6 +89,10 @@ class LiteRunner:
             raise RetsegError(f"LiteRT cannot run this model: {error}") from None
         if size != [height, width]:
             raise RetsegError("the model's input and output differ in size")
+        if len(self.signatures) > 1:
+            from retseg.inference.signatures import with_only  # slow to import
+
+            self._graph = with_only(graph, signature)
         self.size = height, width
         self._indices, (self._scale, self._zero) = (given["index"], taken["index"]), taken["quantization"]
         self._idle: SimpleQueue[Callable[[np.ndarray], np.ndarray]] = SimpleQueue()

@@ -14,6 +14,8 @@ from retseg.export.camera import Camera
 from retseg.export.flatbuffer import operator_name, unpacked
 from retseg.export.tiles import tiled
 from retseg.inference.card import Card, Window, masks_of
+from retseg.inference.signatures import with_only
+from retseg.inference.tflite import read_tflite
 from retseg.inference.tiling import predict_tiled
 from retseg.layers import ChannelAttention, GroupNormalization, ShuffleAttention
 from retseg.training.saved import open_keras
@@ -24,6 +26,14 @@ def test_a_runs_own_file_takes_a_whole_frame(cli, run, generated):
     assert retseg.load(run).as_device().card.window.size == (192, 192)
     label, on_device = read_mask(generated / "masks/00.png"), run_device_example(run / "model.tflite", frame)
     assert dice(on_device, label) == pytest.approx(dice(retseg.load(run)(frame).mask, label), abs=0.01)
+
+
+@pytest.mark.parametrize(("signature", "side"), [("frame", 192), ("window", 128)])
+def test_only_the_signature_that_is_wanted_is_prepared(run, signature, side):
+    graph = unpacked(with_only(read_tflite(run / "model.tflite")[0], signature))
+    ((subgraph,), (kept,)) = graph.subgraphs, graph.signatureDefs
+    assert (kept.signatureKey, kept.subgraphIndex) == (signature.encode(), 0)
+    assert subgraph.tensors[subgraph.inputs[0]].shape.tolist() == [1, side, side, 3]
 
 
 def test_its_exports_are_for_its_own_camera_unless_another_is_named(run):
