@@ -190,7 +190,7 @@ def _is_one_body(mask: np.ndarray) -> bool:
     if edges.mean() > 0.5:
         return False
     hull = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8)))
-    return np.count_nonzero(mask) > 0.95 * cv2.contourArea(hull)
+    return int(np.count_nonzero(mask)) > 0.95 * cv2.contourArea(hull)
 
 
 def _parts(planes: np.ndarray, names: Sequence[str], scheme: Scheme, seen: _Seen) -> dict[str, Parts]:
