@@ -46,6 +46,10 @@ def add_glare(pixels: np.ndarray, centre: np.ndarray, width: float, strength: fl
     return pixels + (1 - pixels) * np.float32(strength) * bell(pixels.shape, centre, width)
 
 
+def add_veil(pixels: np.ndarray, colour: np.ndarray, share: float) -> np.ndarray:
+    return pixels + (colour.astype(np.float32) - pixels) * np.float32(share)
+
+
 def aperture(shape: tuple[int, ...], centre: np.ndarray, radius: float, softness: float) -> np.ndarray:
     """(h, w, 1): 1 inside a circle around (row, column), and falling to 0 over `softness` at its edge."""
     rows, columns = (np.arange(side, dtype=np.float32) - float(at) for side, at in zip(shape[:2], centre, strict=True))

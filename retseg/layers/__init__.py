@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 from retseg.layers.attention import ECA, ChannelAttention, ShuffleAttention, SpatialGate, SqueezeExcitation
 from retseg.layers.contrast import LocalContrast
-from retseg.layers.convolution import ConvNorm, MultiScaleAggregation
+from retseg.layers.convolution import ConvNorm, InvertedResidual, MultiScaleAggregation
 from retseg.layers.effects import RandomBlur, RandomColour, RandomGrey, RandomNoise
 from retseg.layers.hrnet import OCR, HRNetFusion, HRNetStage
 from retseg.layers.normalisation import GroupNormalization

@@ -38,7 +38,7 @@ class ConvNorm(Block):
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
         if self.stride > 1:
             x = _with_margin(x, (self.size - 1) // 2)
-        x = self.norm(self.conv(x), training=training)
+        x = _normed(self.conv, self.norm, x, training)
         return ops.relu(x) if self.relu else x
 
     def compute_output_shape(self, shape: Shape) -> Shape:
@@ -46,6 +46,40 @@ class ConvNorm(Block):
             side and (side - 1 - (self.stride > 1 and self.size % 2 == 0)) // self.stride + 1 for side in shape[1:3]
         )
         return (shape[0], *sides, self.filters)
+
+
+class InvertedResidual(Block):
+    """MobileNetV2's block: widen by `expansion`, convolve each channel, and narrow to `filters`."""
+
+    def __init__(self, filters: int, *, stride: int = 1, expansion: int = 6, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.filters, self.stride, self.expansion = filters, stride, expansion
+
+    def build(self, shape: Shape) -> None:
+        padding = "same" if self.stride == 1 else "valid"
+        widening = (
+            [self.part(layers.Conv2D, shape[3] * self.expansion, 1, use_bias=False)] if self.expansion > 1 else []
+        )
+        self.convs = [
+            *widening,
+            self.part(layers.DepthwiseConv2D, 3, self.stride, padding, use_bias=False),
+            self.part(layers.Conv2D, self.filters, 1, use_bias=False),
+        ]
+        self.norms = [self.part(layers.BatchNormalization, momentum=NORM_MOMENTUM, epsilon=1e-5) for _ in self.convs]
+        shape = (None, None, None, shape[3])
+        for conv, norm in zip(self.convs, self.norms, strict=True):
+            conv.build(shape)
+            norm.build(shape := conv.compute_output_shape(shape))
+
+    def call(self, given: Tensor, training: bool | None = None) -> Tensor:
+        x = given
+        for conv, norm in zip(self.convs[:-1], self.norms, strict=False):
+            x = ops.relu6(_normed(conv, norm, _with_margin(x, conv.strides[0] - 1), training))
+        x = _normed(self.convs[-1], self.norms[-1], x, training)
+        return x + given if self.stride == 1 and given.shape[3] == self.filters else x
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return (shape[0], *(side and (side - 1) // self.stride + 1 for side in shape[1:3]), self.filters)
 
 
 class MultiScaleAggregation(Block):
@@ -76,6 +110,21 @@ class MultiScaleAggregation(Block):
 
     def compute_output_shape(self, shape: Shape) -> Shape:
         return (*shape[:3], self.filters)
+
+
+def _normed(conv: Any, norm: layers.BatchNormalization, x: Tensor, training: bool | None) -> Tensor:
+    """A norm that keeps its statistics is folded into the kernel, which spares a step several passes over `x`."""
+    if not training or norm.trainable:
+        return norm(conv(x), training=training)
+    gamma, beta, mean, variance = (
+        ops.cast(one, "float32") for one in (norm.gamma, norm.beta, norm.moving_mean, norm.moving_variance)
+    )
+    scale, kernel = gamma * ops.rsqrt(variance + norm.epsilon), ops.cast(conv.kernel, "float32")
+    if isinstance(conv, layers.DepthwiseConv2D):
+        x = ops.depthwise_conv(x, ops.cast(kernel * scale[:, None], x.dtype), conv.strides, conv.padding)
+    else:
+        x = ops.conv(x, ops.cast(kernel * scale, x.dtype), conv.strides, conv.padding, dilation_rate=conv.dilation_rate)
+    return ops.add(x, ops.cast(beta - mean * scale, x.dtype))
 
 
 def _convolved(x: Tensor, conv: layers.Conv2D) -> Tensor:

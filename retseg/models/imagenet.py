@@ -26,6 +26,16 @@ HRNET_W18 = Source("timm/hrnet_w18.ms_aug_in1k", "f9e3c451448c037d4dd549c96f3013
 Pair = tuple[keras.layers.Layer, keras.layers.Layer, str, str]
 
 
+def mobilenet_names() -> list[tuple[str, str]]:
+    """Of MobileNetV2's convolutions and their norms in timm's file, in order."""
+    names = [("conv_stem", "bn1")]
+    for stage, repeats in enumerate((1, 2, 3, 4, 3, 3, 1)):
+        for block in (f"blocks.{stage}.{repeat}" for repeat in range(repeats)):
+            convs = ("conv_pw", "conv_dw", "conv_pwl") if stage else ("conv_dw", "conv_pw")
+            names += [(f"{block}.{conv}", f"{block}.bn{number}") for number, conv in enumerate(convs, 1)]
+    return [*names, ("conv_head", "bn2")]
+
+
 def load_imagenet(weights: str, source: Source, pairs: list[Pair], *, turn: bool = False) -> None:
     """Fill `pairs` from `weights`, which is "imagenet" or a safetensors file. `turn` rotates the kernels by 180°."""
     path = _download(source) if weights == "imagenet" else Path(weights).expanduser()
@@ -36,6 +46,9 @@ def load_imagenet(weights: str, source: Source, pairs: list[Pair], *, turn: bool
         for conv, norm, conv_name, norm_name in pairs:
             axes = (2, 3, 0, 1) if isinstance(conv, keras.layers.DepthwiseConv2D) else (2, 3, 1, 0)
             kernel = stored[f"{conv_name}.weight"].transpose(axes)
+            if conv_name == pairs[0][2]:  # A first layer may see several versions of the photo.
+                versions = conv.kernel.shape[2] // 3
+                kernel = np.tile(kernel, (1, 1, versions, 1)) / versions
             conv.set_weights([np.flip(kernel, (0, 1)) if turn else kernel])
             norm.set_weights([stored[f"{norm_name}.{p}"] for p in ("weight", "bias", "running_mean", "running_var")])
     except Exception as error:  # safetensors has error types of its own.

@@ -1,16 +1,19 @@
 """MobileNetV2 U-Net with multi-scale feature aggregation, channel attention and residual skips."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import keras
 from keras import layers
+from pydantic import NonNegativeFloat
 
 from retseg.layers import ChannelAttention, MultiScaleAggregation
 from retseg.layers.base import Tensor
 from retseg.layers.convolution import NORM_MOMENTUM
 from retseg.layers.pooling import Extent, extent_at
 from retseg.models.common import HEAD, any_size, head_bias, standardise
-from retseg.models.imagenet import MOBILENET_V2, Pair, load_imagenet
+from retseg.models.imagenet import MOBILENET_V2, Pair, load_imagenet, mobilenet_names
+from retseg.models.slim_msfa import slim_msfa
 
 _TAPS = (
     "block_1_expand_relu",
@@ -31,11 +34,21 @@ def msfa(
     widths: Sequence[int] = (128, 64, 32, 16),
     alpha: float = 1.0,
     pool_px: Extent = None,
+    design: Literal["paper", "slim"] = "paper",
+    contrast_px: NonNegativeFloat = 0,
 ) -> keras.Model:
     """Without `attention`, a skip is concatenated and not added; without `aggregation` too, this is a plain U-Net.
 
     `normalised` adds batch norm to the aggregation, which the paper lacks. Attention pools over windows of `pool_px`.
+    The "slim" `design` is for devices. It has no attention, and three or four `widths`.
+    Its `contrast_px` goes to `LocalContrast`; at 0 it sees plain brightness.
     """
+    if design == "slim":
+        if attention or alpha != 1:
+            raise ValueError("the slim design needs attention=False, and has no alpha")
+        return slim_msfa(classes, weights, widths, contrast_px, aggregation=aggregation, normalised=normalised)
+    if contrast_px:
+        raise ValueError("contrast_px is for the slim design")
     if attention and not aggregation:
         raise ValueError("attention needs aggregation, which gives the skips the width of the residual sum")
     encoder = mobilenet_encoder(weights, alpha)
@@ -74,11 +87,6 @@ def mobilenet_encoder(weights: str, alpha: float = 1.0, taps: Sequence[str] = _T
 
 def timm_pairs(trunk: keras.Model) -> list[Pair]:
     """Keras's and timm's MobileNetV2 hold the same convolutions in the same order."""
-    names = [("conv_stem", "bn1")]
-    for stage, repeats in enumerate((1, 2, 3, 4, 3, 3, 1)):
-        for block in (f"blocks.{stage}.{repeat}" for repeat in range(repeats)):
-            convs = ("conv_pw", "conv_dw", "conv_pwl") if stage else ("conv_dw", "conv_pw")
-            names += [(f"{block}.{conv}", f"{block}.bn{number}") for number, conv in enumerate(convs, 1)]
     weighted = [layer for layer in trunk.layers if layer.weights]
     ours = zip(weighted[::2], weighted[1::2], strict=True)
-    return [(*pair, *theirs) for pair, theirs in zip(ours, [*names, ("conv_head", "bn2")], strict=True)]
+    return [(*pair, *theirs) for pair, theirs in zip(ours, mobilenet_names(), strict=True)]

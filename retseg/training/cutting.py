@@ -140,4 +140,4 @@ class PatchCutter:
     def _donor(self, placing: Random, rng: np.random.Generator) -> Patch:
         stored, centre = self.places.near_rare(placing)
         (photo,), (planes,), _ = self._cut_out([(stored, centre)], rng)
-        return Patch(photo, planes[: len(stored.shares)].transpose(1, 2, 0), {})
+        return Patch(photo, planes[: len(stored.shares)].transpose(1, 2, 0) * self.places.is_rare, {})

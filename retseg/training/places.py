@@ -65,10 +65,14 @@ class Places:
         )
         photos = stored["whole"]
         self.sizes = [one.photo.shape[:2] for one in photos]  # at the working scale
-        self.mistakes = _Pool(data, _mistakes(photos, parent, self.settings.mistaken_above) if parent else ())
         shares = np.ma.array([one.shares for one in photos], mask=[one.unknown[: len(one.shares)] for one in photos])
-        rare = np.flatnonzero(shares.mean(axis=0).filled(1) < self.settings.rare_below)
+        self.is_rare = shares.mean(axis=0).filled(1) < self.settings.rare_below
+        rare = np.flatnonzero(self.is_rare)
         self.rare = list(filter(None, (_Pool(data, ((one, one.spots[index]) for one in photos)) for index in rare)))
+        # Beside a rare class, the stray pixels of a common one would take all the patches.
+        watched = rare if len(rare) else np.arange(len(self.is_rare))
+        level = self.settings.mistaken_above
+        self.mistakes = _Pool(data, _mistakes(photos, parent, watched, level) if parent else ())
 
     def draw(self, rng: Random) -> Place:
         close = self.close_ups.sets and rng.random() < _CLOSE_UP_SHARE
@@ -95,20 +99,22 @@ class Places:
         return stored, (row + down, column + across)
 
 
-def _mistakes(photos: list[Stored], model: Segmenter, level: float) -> Iterator[tuple[Stored, np.ndarray]]:
+def _mistakes(
+    photos: list[Stored], model: Segmenter, classes: np.ndarray, level: float
+) -> Iterator[tuple[Stored, np.ndarray]]:
     with Bar("looking for mistakes", len(photos)) as bar:
         for one in photos:
-            yield one, _false_spots(one, model, level)
+            if len(known := classes[~one.unknown[classes]]):
+                yield one, _false_spots(one, model, known, level)
             bar.advance()
 
 
-def _false_spots(stored: Stored, model: Segmenter, level: float) -> np.ndarray:
-    """(N, 2): the middle of each patch that the model marks and the labels do not."""
-    planes, classes = model.predict_view(stored.photo), len(model.names)
-    marked = (np.dstack([planes[name] for name in model.names]) > level) & ~stored.unknown[:classes]
-    labelled = cv2.dilate(stored.planes[:classes].max(axis=0), np.ones((9, 9))) > 255 * _LABELLED
-    false = (marked.any(axis=2) & ~labelled).astype(np.uint8)
-    return cv2.connectedComponentsWithStats(false)[3][1:, ::-1].astype(int)
+def _false_spots(stored: Stored, model: Segmenter, classes: np.ndarray, level: float) -> np.ndarray:
+    """(N, 2): the middle of each patch that the model marks as one of these classes, and the labels do not."""
+    planes = model.predict_view(stored.photo)
+    marked = np.any([planes[model.names[number]] > level for number in classes], axis=0)
+    labelled = cv2.dilate(stored.planes[classes].max(axis=0), np.ones((9, 9))) > 255 * _LABELLED
+    return cv2.connectedComponentsWithStats((marked & ~labelled).astype(np.uint8))[3][1:, ::-1].astype(int)
 
 
 def _anywhere(stored: Stored, rng: Random) -> tuple[int, int]:

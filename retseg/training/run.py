@@ -25,6 +25,7 @@ from retseg.training.fitting import encoder_of, fit
 from retseg.training.folder import RunFolder
 from retseg.training.history import History, kept_epoch
 from retseg.training.own import Own
+from retseg.training.retina_loss import RETINA_LOSS, RetinaLoss
 from retseg.training.saved import attach_card, copy_weights, open_keras, rebuild
 from retseg.training.validation import counting_thresholds
 
@@ -76,8 +77,7 @@ def _train(experiment: Experiment, data: Dataset, folder: RunFolder, own: Own) -
     keras.utils.set_random_seed(experiment.seed)
     with precision(device.policy), device.scope():
         model, card = _starting_point(experiment, data, own)
-    uniform = sum(len(one.planes) for one in card.outputs if isinstance(one, Label | Score))
-    loss = own.adapted(own.loss or loss_for(experiment.loss, card.task, uniform), card, experiment.patches.size)
+    loss = own.adapted(own.loss or _named_loss(experiment.loss, card), card, experiment.patches.size)
     if own.model is not None and not folder.checkpoint.exists():
         own.require_exportable(card)
     parent = segmenter_of_run(experiment.start_from) if experiment.start_from and experiment.patches.mistakes else None
@@ -93,6 +93,12 @@ def _train(experiment: Experiment, data: Dataset, folder: RunFolder, own: Own) -
         fit(model, loss, experiment, data, cutter, device, checkpoint, own)
         training = {"backend": keras.backend.backend(), "device": str(device), "weights": model.count_params()}
         _finish(experiment, data, folder, card.but(training=training), checkpoint.history, own)
+
+
+def _named_loss(name: str, card: Card) -> keras.losses.Loss:
+    if name == RETINA_LOSS:
+        return RetinaLoss(classes=card.planes, task=card.task)
+    return loss_for(name, card.task, sum(len(one.planes) for one in card.outputs if isinstance(one, Label | Score)))
 
 
 def _finish(experiment: Experiment, data: Dataset, folder: RunFolder, card: Card, history: History, own: Own) -> None:

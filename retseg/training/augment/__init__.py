@@ -10,7 +10,7 @@ from retseg.training.augment.bleeds import Bleeds
 from retseg.training.augment.choroid import Choroid
 from retseg.training.augment.coarsen import Coarsen
 from retseg.training.augment.decoys import Decoys
-from retseg.training.augment.degrade import Compress, Darken, Degrade, Glare, Narrow, Shade
+from retseg.training.augment.degrade import Compress, Darken, Degrade, Glare, Narrow, Shade, Veil
 from retseg.training.augment.distract import Distract
 from retseg.training.augment.effects import Blur, Colour, Grey, Noise
 from retseg.training.augment.flip import Flip
@@ -25,7 +25,7 @@ from retseg.training.augment.warp import Warp
 AUGMENTATIONS = (
     *(Warp, Magnify, Flip),
     *(Paste, Bleeds, Decoys, Haloes, Reflections, Atrophy, Choroid),
-    *(Pigment, Distract, Degrade, Narrow, Shade, Glare, Darken, Compress, Coarsen),
+    *(Pigment, Distract, Degrade, Veil, Narrow, Shade, Glare, Darken, Compress, Coarsen),
     *(Colour, Blur, Noise, Grey),
 )
 

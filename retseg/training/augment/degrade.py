@@ -21,6 +21,20 @@ class Degrade(Augmentation):
     grey: Share = 0.2
 
 
+class Veil(Look):
+    """Haze, as from a cataract. The labels stay, so that a network finds as much as it would in the clear photo."""
+
+    inherited = True
+
+    def __call__(self, patch: Patch, rng: np.random.Generator) -> None:
+        lit = patch.photo[::4, ::4][patch.photo[::4, ::4, 0] > 0]
+        if len(lit):
+            colour = lit.mean(axis=0)
+            colour += (rng.uniform(0.4, 0.8) - colour) * rng.uniform(0, 0.8)
+            blurred = artefacts.blur(patch.photo, rng.uniform(0.3, 2.6))
+            patch.photo = artefacts.add_veil(blurred, colour, rng.uniform(0.15, 0.6))
+
+
 class Narrow(Look):
     """A rim, sharp or soft, crosses the patch of a fundus photo."""
 

@@ -1,0 +1,89 @@
+"""What all of a recipe's derived sets share: which photos of a public set they take, and where they are written."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from retseg._support.settings import Settings
+from retseg.datasets import Dataset, Sample, Scheme
+from retseg.datasets.reading import list_dataset
+from retseg.images.frame import Scaling
+
+_Thing = TypeVar("_Thing")
+
+
+class Workshop(NamedTuple):
+    data: Path  # holds the public sets
+    work: Path  # gets the teachers, the derived sets and the stages' runs
+    teachers: dict[str, str]  # by what they teach
+    scaling: Scaling
+
+
+class Derived(Settings):
+    name: str
+    photos: str = ""  # the public set; by default that of the same name
+    classes: dict[str, Any] | list[str] = {}  # of its labels, unless it states them itself
+    only: str = ""  # a pattern that the photos' names begin with
+    where: dict[str, str] = {}  # patterns for the cells of its labels.csv
+    most: int | None = None  # training photos, taken evenly
+    most_val: int | None = 1
+    credit: str = ""  # unless the set states it itself
+    weight: PositiveFloat = 1
+    from_stage: int = 1
+
+    def folder(self, shop: Workshop) -> Path:
+        return shop.work / "sets" / self.name
+
+    def source(self, shop: Workshop) -> Dataset:
+        scheme = Scheme.parse({"classes": self.classes}, self.name) if self.classes else None
+        return list_dataset(shop.data / (self.photos or self.name), scheme, loose=True)
+
+    def samples(self, shop: Workshop) -> list[Sample]:
+        """Never a test photo."""
+        chosen = [one for one in self.source(shop).samples if re.match(self.only, one.name)]
+        if self.where:
+            rows = facts_of(shop.data / (self.photos or self.name))
+            for column, pattern in self.where.items():
+                chosen = [one for one in chosen if re.fullmatch(pattern, rows[one.name][column])]
+        train, val = ([one for one in chosen if one.split == split] for split in ("train", "val"))
+        return spread(train, self.most) + spread(val, self.most_val)
+
+    def write(self, shop: Workshop, share: slice) -> None:
+        for sample in self.samples(shop)[share]:
+            self.write_sample(sample, shop)
+
+    def write_sample(self, sample: Sample, shop: Workshop) -> None:
+        """Into its split's folder. It may run beside others, in another process, and is called again after a stop."""
+        raise NotImplementedError
+
+    def scheme(self, shop: Workshop) -> dict[str, Any]:
+        """For classes.toml, with values that JSON and TOML write alike."""
+        raise NotImplementedError
+
+    def is_written(self, shop: Workshop) -> bool:
+        return (self.folder(shop) / "classes.toml").exists()
+
+    def finish(self, shop: Workshop) -> None:
+        credit = self.credit or ". ".join(self.source(shop).credits)
+        settings = {"credit": credit, "fundus": True} | self.scheme(shop)
+        lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items()]
+        (self.folder(shop) / "classes.toml").write_text("".join(lines), encoding="utf-8")
+
+
+def facts_of(folder: Path) -> dict[str, dict[str, str]]:
+    """The rows of a set's labels.csv, by photo."""
+    with (folder / "labels.csv").open(encoding="utf-8", newline="") as file:
+        return {row["image"]: row for row in csv.DictReader(file)}
+
+
+def spread(some: Sequence[_Thing], count: int | None) -> list[_Thing]:
+    """Evenly through the list, since neighbours are often one person's eyes."""
+    if count is None or count >= len(some):
+        return list(some)
+    return [some[index] for index in np.linspace(0, len(some) - 1, count).round().astype(int)]

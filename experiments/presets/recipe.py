@@ -1,0 +1,54 @@
+"""A preset's `recipe.toml`: its teachers, its derived sets, at most two stages, and how the last one is shipped."""
+
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import Field
+
+from experiments.presets.derived import Workshop
+from experiments.presets.retina.completed import Completed
+from experiments.presets.teachers import teacher_path
+from retseg._support.machine import cores
+from retseg._support.progress import say
+from retseg._support.settings import Settings, merged
+from retseg.images.frame import Scaling
+
+
+class Recipe(Settings):
+    teachers: dict[str, str] = {}
+    derived: tuple[Completed, ...] = ()
+    experiment: dict[str, Any]  # what the stages share
+    stages: tuple[dict[str, Any], ...] = Field((), max_length=2)
+
+    def workshop(self, data: Path, work: Path) -> Workshop:
+        return Workshop(data, work, self.teachers, Scaling.parse(self.experiment.get("scaling", {}), "scaling"))
+
+    def derive(self, stage: int, shop: Workshop) -> None:
+        """Write the sets that this stage needs, as far as they are not there."""
+        for name in self.teachers.values():  # here, so that no two workers write one file
+            teacher_path(name, shop.work)
+        with ProcessPoolExecutor(cores()) as workers:
+            for one in (one for one in self.derived if one.from_stage <= stage and not one.is_written(shop)):
+                say(f"Labelling {one.name}")
+                shares = [slice(first, None, cores()) for first in range(cores())]
+                list(workers.map(partial(one.write, shop), shares))
+                one.finish(shop)
+
+    def write_stage(self, stage: int, shop: Workshop) -> Path:
+        """The experiment's file that `retseg train` takes. Stages count from 1."""
+        settings = merged(self.experiment, self.stages[stage - 1])
+        sets = [one | {"path": str(shop.data.absolute() / one["path"])} for one in settings.get("data", [])]
+        for one in (one for one in self.derived if one.from_stage <= stage):
+            sets.append({"path": str(one.folder(shop).relative_to(shop.work)), "weight": one.weight})
+        if stage > 1:
+            settings["start_from"] = stage_name(stage - 1)
+        file = shop.work / f"{stage_name(stage)}.toml"
+        file.write_text(tomli_w.dumps(settings | {"data": sets}), encoding="utf-8")
+        return file
+
+
+def stage_name(stage: int) -> str:
+    return f"stage-{stage}"
