@@ -10,7 +10,6 @@ from support import ROOT, dice, run_device_example, save
 
 import retseg
 from experiments.tables import PAGES, with_tables
-from retseg.inference.findings import Planes
 from retseg.inference.steps.base import Draft
 from retseg.measures import arc_over_chord, centrelines, measure_fundus
 from retseg.training.augment.patch import Patch
@@ -73,7 +72,7 @@ def test_the_examples_of_a_step_a_measure_and_an_augmentation(monkeypatch):
     names = {}
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/development.md").read_text(), re.DOTALL):
         exec(code, names)
-    ring = Draft(None, {}, Planes(), Planes({"disc": ellipse(30, 30, 40) & ~ellipse(9, 9, 40)}))
+    ring = Draft(None, {}, {"disc": ellipse(30, 30, 40) & ~ellipse(9, 9, 40)})
     assert np.array_equal(names["FillHoles"]()(ring, None, None).masks["disc"], ellipse(30, 30, 40))
     monkeypatch.setattr("retseg.measures.catalogue.MEASURES", {"Vessels": [names["WIDEST"]]})
     assert measure_fundus({"vessels": band(7, 30, 200)}).values["widest_vessel_px"] == pytest.approx(7, abs=1)

@@ -6,7 +6,6 @@ DATA holds the four vessel sets, RITE and HRF_AV_GT. The results go to this fold
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +36,7 @@ def values_of(eye: Eye) -> Values:
 def observers(found: Findings, models: Models, labels: dict[str, np.ndarray]) -> Values:
     """With the model's disc, and without running a network again."""
     lacking = dict.fromkeys({CUP, ARTERIES, VEINS} - set(labels), "it is not labelled")
-    return sheet_of(replace(found, masks=found.masks | labels), models, None, lacking).values
+    return sheet_of(found.with_own(labels), models, None, lacking).values
 
 
 def changed(photo: Image.Image) -> Iterator[tuple[str, Image.Image]]:

@@ -14,6 +14,7 @@ from retseg.anatomy import ARTERIES, DISC, FRAME, LANDMARKS, SIDE, VEINS, VESSEL
 from retseg.images.field import Box, Field
 from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
+from retseg.inference.marks import Mark, Own
 
 _SMALLEST_FIELD_PX = 200
 _LEAST_CLARITY, _DOUBTFUL_CLARITY = 0.65, 0.85
@@ -50,8 +51,8 @@ def doubts_about_lettering(found: Findings, own: Collection[str], *, fundus: boo
     said = f"lettering was found, and {max(share, 0.001):.1%} of the field is hidden with it"
     yield Doubt(said) if share > _MOST_HIDDEN else Doubt("", note=said)
     # Vessels and lesions are measured in what remains, but a shape that is cut has another size.
-    shapes = [name for name in found.masks if name not in own and (not fundus or structure(name).kind == "outline")]
-    if cut := [name for name in shapes if _borders(found.masks[name], field.hidden)]:
+    shapes = [name for name in found.marks if name not in own and (not fundus or structure(name).kind == "outline")]
+    if cut := [name for name in shapes if _borders(found.working[name], found.photo.working_field.hidden)]:
         yield Doubt(f"hidden lettering cuts into the {cut[0]} mask", shapes, "lettering hides a part")
 
 
@@ -77,12 +78,12 @@ def doubts_about(
     Once a reviewer has `accepted` the photo, it is not called poor, and the checks that this would hide are made.
     `wide_angle` is that of a wide field, in degrees.
     """
-    masks, field = found.masks, found.field
+    masks, field = found.working, found.field
     looks = looks_of(found.photo.picture, field)
     theirs = [name for name in masks if name not in own]
     both_kinds = {ARTERIES, VEINS} <= set(masks)
     vessels = masks[VESSELS] if VESSELS in masks else masks[ARTERIES] | masks[VEINS] if both_kinds else None
-    disc_px = np.count_nonzero(masks[DISC]) if DISC in masks else 0
+    disc_px = found.area(DISC) if DISC in masks else 0
     fault = other_kind = _other_kind(found, wide_angle)
     if other_kind:
         two = field.shared or found.values.get("kind") == "two"
@@ -103,7 +104,7 @@ def doubts_about(
     for name in theirs:
         if field.diameter < (least := structure(name).least_field_px):
             yield Doubt("", [name], f"the field is under {least} px across, too small to show them")
-    if both_kinds and {ARTERIES, VEINS} & set(own) and _longest(_doubled_by_hand(found), field) > _LONGEST_CROSSING:
+    if both_kinds and {ARTERIES, VEINS} & set(own) and _longest_doubled(found) > _LONGEST_CROSSING:
         flag = "your arteries and veins overlap along a vessel; erase it from one of the two masks"
         yield Doubt(flag, [ARTERIES, VEINS], "a vessel is marked as both artery and vein")
 
@@ -121,16 +122,22 @@ def _doubts_about_colour(found: Findings, looks: Looks, needy: list[str]) -> Ite
         yield Doubt("", need_blue, "they need blue", note="it has no blue, so its green stood in for that")
 
 
-def _doubled_by_hand(found: Findings) -> np.ndarray:
-    """The model too marks both kinds along stretches where they run together, and that is not the user's doing."""
-    before = found.masks | found.overruled
-    return found.masks[ARTERIES] & found.masks[VEINS] & ~(before[ARTERIES] & before[VEINS])
+def _longest_doubled(found: Findings) -> float:
+    """How far the user's longest stretch of both artery and vein reaches, in diameters of the field.
+
+    The model too marks both kinds along stretches where they run together, and that is not the user's doing.
+    """
+    arteries, veins = found.marks[ARTERIES], found.marks[VEINS]
+    doubled = arteries.working & veins.working & ~(_as_found(arteries) & _as_found(veins))
+    parts = cv2.findContours(doubled.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return max((2 * cv2.minEnclosingCircle(part)[1] for part in parts), default=0) / found.photo.working_field.diameter
 
 
-def _longest(mask: np.ndarray, field: Field) -> float:
-    """How far its longest part reaches, in diameters of the field."""
-    parts = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return max((2 * cv2.minEnclosingCircle(part)[1] for part in parts), default=0) / field.diameter
+def _as_found(mark: Mark) -> np.ndarray:
+    """The model's mask, reduced as it would be if the user had saved it unchanged."""
+    if isinstance(mark, Own) and mark.overruled:
+        return shrink_mask(mark.overruled.enlarged(), mark.working.shape[::-1]) > 127
+    return mark.working
 
 
 def _other_kind(found: Findings, wide_angle: float | None) -> str:
@@ -153,11 +160,11 @@ def _faults(found: Findings, looks: Looks, vessels: np.ndarray | None) -> Iterat
         yield f"too small: the field of view is only {field.diameter:.0f} px across"
     if field.ellipse and looks.lit * field.area < 0.45 * math.pi * field.ellipse[2] * field.ellipse[3]:
         yield "mostly hidden"
-    share = math.inf if vessels is None else np.count_nonzero(vessels) / max(1, field.area)
+    share = math.inf if vessels is None else np.count_nonzero(vessels) / max(1, found.photo.working_field.area)
     if clarity < (_DOUBTFUL_CLARITY if share < _AMPLE_VESSELS else _LEAST_CLARITY):
         yield f"a poor photo: it seems {found.values['fault']}"
     if vessels is not None:
-        reach, connected = _tree(vessels, field)
+        reach, connected = _tree(vessels, found.photo.working_field)
         if not _VESSEL_SHARE[0] <= share <= _VESSEL_SHARE[1]:
             yield f"a poor photo, or not a fundus: vessels cover {share:.1%} of the field"
         if connected < 0.6:

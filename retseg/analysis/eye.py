@@ -79,7 +79,7 @@ def analyse(
         found = find(source, models.segmenters, lined_up(own, source, models))
     except RetsegError as error:
         return Eye("failed", [str(error)])
-    if models.fundus and SOFT_EXUDATES in found.masks and SOFT_EXUDATES not in own:
+    if models.fundus and SOFT_EXUDATES in found.marks and SOFT_EXUDATES not in own:
         found = cleared_from_the_disc(found, models)
     angle = wide_angle(found, models.overseer) if models.fundus else None
     doubts = [

@@ -7,8 +7,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from retseg._support.errors import RetsegError
 from retseg.analysis.places import fovea_of, points_of
 from retseg.anatomy import DISC, LANDMARKS
@@ -72,7 +70,7 @@ def check_against_the_eye(size: PixelSize, found: Findings, unsure: Collection[s
     """Refuse a size at which no eye has what the models found. What is `unsure`, by class, serves as no ruler."""
     if LANDMARKS in unsure:
         return
-    if DISC in found.masks and DISC not in unsure and (pixels := np.count_nonzero(found.masks[DISC])):
+    if DISC in found.marks and DISC not in unsure and (pixels := found.area(DISC)):
         diameter_um = 2 * math.sqrt(pixels * math.prod(size.um) / math.pi)
         _check_length("the optic disc {:.2g} mm wide", diameter_um, _DISC_MM, size)
     disc, fovea = points_of(found)[0], fovea_of(found)

@@ -40,13 +40,14 @@ def sheet_of(
 ) -> Sheet:
     pixel_um = size and size.um
     if not models.fundus:
-        sheet = measure_section(found.masks, cells=models.cells, pixel_um=pixel_um, withheld=withheld)
+        sheet = measure_section(found.working, cells=models.cells, pixel_um=pixel_um, withheld=withheld)
         sheet.missed = list(corrections)
         return sheet
-    visible, diameter = visible_retina(found.photo.picture, found.field), found.field.diameter
+    visible, diameter = visible_retina(found.photo.picture, found.photo.working_field), found.field.diameter
     return measure_fundus(
-        found.masks,
+        {name: mark.cover() for name, mark in found.marks.items()},
         field=visible,
+        reduction=found.photo.reduction,
         diameter_px=diameter,
         pixel_um=pixel_um,
         withheld=withheld,
@@ -65,7 +66,7 @@ def row_of(sheet: Sheet, size: PixelSize | None, own: Sequence[str]) -> Row:
 
 def uncertainties(found: Findings, own: Collection[str]) -> Row:
     """The user answers for their `own` masks."""
-    by_class = {name: 0.0 if name in own else found.uncertainty[name] for name in found.masks}
+    by_class = {name: 0.0 if name in own else found.uncertainty[name] for name in found.marks}
     columns = _uncertainty_columns(list(by_class))
     return {column: round(fmean(by_class[name] for name in names), 4) for column, names in columns.items()}
 

@@ -23,10 +23,10 @@ _CONFUSED = "arteries and veins are doubtful"
 
 def doubts_about_anatomy(found: Findings, own: Collection[str]) -> Iterator[Doubt]:
     """The user answers for their `own` masks, but for a cup that lies outside its disc."""
-    if DISC not in found.masks and ARTERIES not in found.masks:  # Vessels alone leave nothing to check.
+    if DISC not in found.marks and ARTERIES not in found.marks:  # Vessels alone leave nothing to check.
         return
     field, size = found.field, found.field.box_size_at(_GRID_PX)
-    names = [name for name in (*TREES, DISC, CUP) if name in found.masks]
+    names = [name for name in (*TREES, DISC, CUP) if name in found.marks]
     covers = {name: found.cover_in_field(name, _GRID_PX) / np.float32(255) for name in names}
     if DISC in covers and DISC not in own and field.ellipse:
         inside = field.clear_surround(np.ones(size[::-1], bool))

@@ -219,11 +219,12 @@ class Job:
         assert eye.findings
         written: dict[str, str] = {}
         for name in files.classes:
+            mark = eye.findings.marks[name]  # One at a time: a huge photo's masks together take a gigabyte.
             if name not in kept:
-                written |= files.write(files.mask(name), partial(write_mask, mask=eye.masks[name], name=name))
+                written |= files.write(files.mask(name), partial(write_mask, mask=mark.enlarged(), name=name))
             plane = files.probabilities(name)
             if self.probabilities or plane.exists():  # An earlier model's must not stay beside this mask.
-                writer = partial(write_probabilities, probabilities=eye.findings.probabilities[name])
+                writer = partial(write_probabilities, probabilities=mark.probabilities())
                 written |= files.write(plane, writer)
         return written | files.write(files.overlay, partial(write_picture, picture=eye.findings.overlay()))
 

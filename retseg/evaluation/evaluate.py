@@ -44,8 +44,8 @@ def model_predictor(segmenter: Segmenter, data: Dataset) -> Predictor:
 
     def predict(sample: Sample) -> Prediction:
         found = segmenter(sample.photo)
-        masks = {ours: found.masks[theirs] for ours, theirs in names.items()}
-        probabilities = {ours: found.probabilities[theirs] for ours, theirs in names.items()}
+        masks = {ours: found.marks[theirs].enlarged() for ours, theirs in names.items()}
+        probabilities = {ours: found.marks[theirs].probabilities() for ours, theirs in names.items()}
         # A model that looked for no field of view has not found what a picture must hide outside it.
         return Prediction(
             masks, probabilities, found.photo if segmenter.card.scaling.fundus == data.scheme.fundus else None

@@ -80,25 +80,32 @@ class Frame(Photo):
         width, height = _zoomed(field.box_size, px / side)
         return replace(self, field=field, size=(min(width, px), min(height, px)))
 
+    def reduced(self) -> "Frame":
+        """As if its `picture` were the photo."""
+        return replace(self, reduction=1, field=self.working_field)
+
     def to_photo(self, points: np.ndarray) -> np.ndarray:
         """(..., 2) x and y, from working pixels' indices to the photo's coordinates."""
         return (points + 0.5) * self.field.box_size / self.size + self.field.box[:2]
 
     def view(self) -> np.ndarray:
         """(h, w, 3) bytes, black outside the field."""
-        left, top, right, bottom = (-(-side // self.reduction) for side in self.field.box)
-        return self.field.clear_surround(resize(self.source.pixels[top:bottom, left:right], self.size))
+        return self.field.clear_surround(resize(self.source.pixels[self.working_field.window], self.size))
 
     def coverage(self, mask: np.ndarray) -> np.ndarray:
         """(h, w) bytes: how much of each working pixel a photo-sized mask covers. Thin vessels fade but survive."""
         boxed = mask[self.field.window]
         return shrink_mask(boxed if boxed.dtype == bool else boxed * np.uint8(255), self.size)  # A label may be soft.
 
+    def boxed(self, plane: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """(h, w) probabilities at the size of the field's box."""
+        return resize(np.ascontiguousarray(plane, np.float32), self.field.box_size, out)
+
     def restore(self, plane: np.ndarray) -> np.ndarray:
         """(h, w) probabilities at the photo's own size."""
         restored = np.zeros(self.field.size[::-1], np.float32)
         boxed = restored[self.field.window]
-        resize(np.ascontiguousarray(plane, np.float32), self.field.box_size, boxed)
+        self.boxed(plane, boxed)
         self.field.clear_surround(boxed.clip(0, 1, out=boxed))
         return restored
 
@@ -106,8 +113,7 @@ class Frame(Photo):
         """`restore(plane) > level`, with no work outside the box, and none at all for a faint plane."""
         mask = np.zeros(self.field.size[::-1], bool)
         if may_pass(plane, level):
-            boxed = resize(np.ascontiguousarray(plane, np.float32), self.field.box_size)
-            self.field.clear_surround(np.greater(boxed, level, out=mask[self.field.window]))
+            self.field.clear_surround(np.greater(self.boxed(plane), level, out=mask[self.field.window]))
         return mask
 
 

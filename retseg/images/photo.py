@@ -15,7 +15,7 @@ from retseg.images.two_colour import lacks_blue, with_blue
 
 @dataclass(frozen=True)
 class Photo:
-    picture: Image.Image  # at 1/`reduction` of the photo's size
+    picture: Image.Image  # at 1/`reduction` of the photo's size, which is the scale that it is worked on at
     reduction: int
     field: Field  # at the photo's own size
 
@@ -29,6 +29,10 @@ class Photo:
             if reduction == 1 or field.diameter >= (field_px or 0):
                 break
             needed_px = 2 * max(size) // reduction  # The field fills too little of the photo.
+        if field_px and (further := int(field.diameter // field_px)) > 1:  # Few formats can be decoded reduced.
+            picture = picture.reduce(further)
+            field = _reduced(field, further, picture.size)
+            reduction *= further
         hidden = find_lettering(picture, fundus=fundus)
         private = bool(picture.info.get("burned_in"))  # To find one line is not to find them all.
         field = replace(field, hidden=hidden, private=private, shared=fundus and holds_two(picture, field))
@@ -41,6 +45,11 @@ class Photo:
     def pixels(self) -> np.ndarray:
         """The picture as (h, w, 3) bytes, not to be written to."""
         return np.asarray(self.picture)
+
+    @cached_property
+    def working_field(self) -> Field:
+        """The field in the `picture`."""
+        return _reduced(self.field, self.reduction, self.picture.size)
 
     @property
     def stated_side(self) -> str | None:
@@ -57,12 +66,14 @@ class Photo:
         if not boxes:
             return self
         field = replace(self.field, hidden=self.field.hidden + boxes)
-        reduced = field.scaled(1 / self.reduction, self.picture.size)
+        reduced = _reduced(field, self.reduction, self.picture.size)
         return Photo(_blackened(self.picture, reduced.hidden), self.reduction, field)
 
-    def as_decoded(self) -> "Photo":
-        """As if the reduced picture were the photo."""
-        return Photo(self.picture, 1, self.field.scaled(1 / self.reduction, self.picture.size))
+
+def _reduced(field: Field, factor: int, size: tuple[int, int]) -> Field:
+    """A last row or column that is partly filled stays in the box."""
+    left, top, right, bottom = (-(-side // factor) for side in field.box)
+    return replace(field.scaled(1 / factor, size), box=(left, top, right, bottom))
 
 
 def _blackened(picture: Image.Image, boxes: tuple[Box, ...]) -> Image.Image:

@@ -92,6 +92,11 @@ class Card(Settings):
         """The channels of the network's tensor."""
         return tuple(name for one in self.outputs for name in one.planes)
 
+    @property
+    def needs(self) -> dict[str, str]:
+        """The classes that its steps need and its network does not find, each with the preset that stands in."""
+        return {name: preset for step in self.steps for name, preset in step.needs.items() if name not in self.classes}
+
     def step(self, kind: type[_Step]) -> _Step | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)
 

@@ -1,13 +1,9 @@
 """What networks have found in one photo, by name."""
 
-import mmap
-from collections import UserDict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -15,41 +11,17 @@ from retseg.images.field import Field
 from retseg.images.frame import shrink_mask
 from retseg.images.overlay import overlay
 from retseg.images.photo import Photo
+from retseg.inference.marks import Mark, Own
 from retseg.inference.outputs import Value
-
-_LARGE_PIXELS = 2**20
-
-
-class Planes(UserDict[str, Any]):
-    """Arrays, some of which are made when asked for: at a large photo's size, all at once take gigabytes."""
-
-    @classmethod
-    def made_by(cls, make: Callable[[str], np.ndarray], names: Iterable[str]) -> "Planes":
-        return cls({name: partial(make, name) for name in names})
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return plane() if callable(plane := self.data[name]) else plane
-
-
-def compact(mask: np.ndarray) -> np.ndarray:
-    """An equal array whose empty rows take no memory, since the system lends a page only once it is written to."""
-    marked = mask.any(axis=1)
-    if mask.size < _LARGE_PIXELS or marked.mean() > 0.75:
-        return mask
-    lean = np.frombuffer(mmap.mmap(-1, mask.nbytes, access=mmap.ACCESS_COPY), mask.dtype).reshape(mask.shape)
-    lean[marked] = mask[marked]
-    return lean
 
 
 @dataclass(frozen=True, repr=False)
 class Findings:
-    """Boolean `masks` and float32 `probabilities` are (H, W), and zero outside the `field`."""
+    """Checks and measures take the `working` masks. `masks` and `probabilities` enlarge all classes, once."""
 
     photo: Photo
-    masks: Planes = field(default_factory=Planes)
-    probabilities: Planes = field(default_factory=Planes)
+    marks: dict[str, Mark] = field(default_factory=dict)
     values: dict[str, Value] = field(default_factory=dict)  # points, labels and scores
-    overruled: Planes = field(default_factory=Planes)  # the models' masks for which a user's stand in
     uncertainty: dict[str, float] = field(default_factory=dict)  # of the models' masks, from 0 to 1
 
     @property
@@ -57,46 +29,50 @@ class Findings:
         return self.photo.field
 
     @property
+    def working(self) -> dict[str, np.ndarray]:
+        """Booleans, the size of the photo's `picture`."""
+        return {name: mark.working for name, mark in self.marks.items()}
+
+    @cached_property
+    def masks(self) -> dict[str, np.ndarray]:
+        """(H, W) booleans at the photo's own size."""
+        return {name: mark.enlarged() for name, mark in self.marks.items()}
+
+    @cached_property
+    def probabilities(self) -> dict[str, np.ndarray]:
+        """(H, W) float32, and zero outside the `field`."""
+        return {name: mark.probabilities() for name, mark in self.marks.items()}
+
+    @property
     def mask(self) -> np.ndarray:
         """Pixels of any class."""
         return np.logical_or.reduce(list(self.masks.values()))
 
+    def area(self, name: str) -> int:
+        """In the photo's own pixels."""
+        return int(np.count_nonzero(self.marks[name].working)) * self.photo.reduction**2
+
     def cover(self, name: str, size: tuple[int, int] | None = None) -> np.ndarray:
         """Bytes: how much of each pixel a mask covers, with the photo at `size`, or as it was decoded."""
-        return shrink_mask(self.masks[name], size or self.photo.picture.size)
+        return shrink_mask(self.marks[name].cover(), size or self.photo.picture.size)
 
     def cover_in_field(self, name: str, diameter_px: int) -> np.ndarray:
         """Likewise in the field's box, at the scale that makes the field this wide."""
-        return shrink_mask(self.masks[name][self.field.window], self.field.box_size_at(diameter_px))
+        boxed = self.marks[name].working[self.photo.working_field.window]
+        return shrink_mask(boxed, self.field.box_size_at(diameter_px))
 
     def overlay(self) -> Image.Image:
-        return overlay(self.photo.picture, self.masks, self.field)
+        return overlay(self.photo.picture, self.working, self.field)
+
+    def with_own(self, masks: Mapping[str, np.ndarray]) -> "Findings":
+        """With a user's (H, W) booleans in the place of the models'."""
+        own = {name: Own.of(mask, self.photo, self.marks.get(name)) for name, mask in masks.items()}
+        return replace(self, marks=self.marks | own)
 
     def __or__(self, more: "Findings") -> "Findings":
-        parts = self.masks | more.masks, self.probabilities | more.probabilities, self.values | more.values
-        return Findings(self.photo, *parts, self.overruled | more.overruled, self.uncertainty | more.uncertainty)
-
-    def enlarged(self, photo: Photo) -> "Findings":
-        """From `photo.as_decoded()` to the photo's own size."""
-        width, height = photo.field.size
-
-        def grown(plane: np.ndarray) -> np.ndarray:
-            return cv2.resize(plane, None, fx=photo.reduction, fy=photo.reduction)[:height, :width]
-
-        def grown_masks(masks: Planes) -> Planes:
-            return Planes.made_by(lambda name: grown(masks[name] * np.uint8(255)) > 127, masks)
-
-        probabilities = Planes.made_by(lambda name: grown(self.probabilities[name]), self.probabilities)
-        points = {name: at * photo.reduction for name, at in self.values.items() if isinstance(at, np.ndarray)}
-        later = self.field.scaled(photo.reduction, photo.field.size).hidden[len(photo.field.hidden) :]
-        return Findings(
-            photo.hiding(later),
-            grown_masks(self.masks),
-            probabilities,
-            self.values | points,
-            grown_masks(self.overruled),
-            self.uncertainty,
-        )
+        """Of the later photo, which may hide more lettering."""
+        uncertainty = self.uncertainty | more.uncertainty
+        return Findings(more.photo, self.marks | more.marks, self.values | more.values, uncertainty)
 
     def __repr__(self) -> str:
-        return f"Findings({self.field.size[0]}×{self.field.size[1]}: {', '.join([*self.masks, *self.values])})"
+        return f"Findings({self.field.size[0]}×{self.field.size[1]}: {', '.join([*self.marks, *self.values])})"

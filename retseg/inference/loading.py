@@ -102,7 +102,7 @@ class CameraFile(Segmenter):
 
 def with_steps(predict: Predict, card: Card, threads: int | None = None) -> Segmenter:
     """A network together with the presets that its steps need."""
-    suppliers = [load(preset, threads=threads) for step in card.steps for preset in step.needs.values()]
+    suppliers = [load(preset, threads=threads) for preset in card.needs.values()]
     # A photo that trained any of the networks would score too well.
     seen = sorted({*card.trained_on, *(photo for one in suppliers for photo in one.card.trained_on)})
     return Segmenter(predict, card.but(trained_on=seen) if suppliers else card, suppliers)

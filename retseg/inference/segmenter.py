@@ -3,20 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from weakref import WeakValueDictionary
+from functools import partial
 
 import cv2
 import numpy as np
 
 from retseg._support.errors import RetsegError
 from retseg.anatomy import foreground
-from retseg.images.field import Field
-from retseg.images.frame import Frame, Scaling, read_for, shrink_mask
-from retseg.images.limits import HUGE_PIXELS
+from retseg.images.frame import Frame, Scaling, read_for
 from retseg.images.reading import PhotoSource
 from retseg.inference.card import Card
-from retseg.inference.findings import Findings, Planes, compact
+from retseg.inference.findings import Findings
+from retseg.inference.marks import Mark, Predicted, Share, Winner
 from retseg.inference.outputs import Mask
 from retseg.inference.steps import HideLettering
 from retseg.inference.steps.base import Draft
@@ -37,21 +35,28 @@ class Segmenter:
     def __call__(self, source: PhotoSource) -> Findings:
         return find(source, [self])
 
-    def add_to(self, earlier: Findings) -> Findings:
-        given = earlier
-        for supplier in (one for one in self.suppliers if not set(one.names) <= set(earlier.masks)):
+    def add_to(self, earlier: Findings, own: Mapping[str, np.ndarray] | None = None) -> Findings:
+        """A user's `own` masks stand in for this model's, and its steps follow them."""
+        own = own or {}
+        given = earlier.with_own(own)
+        for supplier in (one for one in self.suppliers if not set(one.names) <= set(earlier.marks)):
             given = supplier.add_to(given)
         frame = Frame.of(earlier.photo, self.card.scaling)
         first = draft = self.draft(frame, self.predict_view(frame.view()))
         values = {one.name: one.read(draft.planes, frame) for one in self.card.outputs if not isinstance(one, Mask)}
         for step in self.card.steps:
             draft = step(draft, self, given)
-        photo = earlier.photo.hiding(draft.hidden)
-        masks = Planes({name: compact(mask) for name, mask in draft.masks.items()})
         look = first if draft.frame is frame else draft  # the network's last, which may be a close-up
         uncertainty = {name: uncertainty_of(look.planes[name], look.frame.field) for name in self.names}
-        found = Findings(photo, masks, draft.probabilities, values, uncertainty=uncertainty)
-        return replace(earlier, photo=photo) | found
+        found = Findings(earlier.photo.hiding(draft.hidden), self._marks(draft), values, uncertainty)
+        return earlier | _shared_out(found, draft, given, own)
+
+    def _marks(self, draft: Draft) -> dict[str, Mark]:
+        kind = Winner if self.card.task == "exclusive" else Predicted
+        return {
+            name: kind(mask, draft.frame, draft.planes[name], self.card.threshold(name))
+            for name, mask in draft.masks.items()
+        }
 
     def predict_view(self, view: np.ndarray) -> dict[str, np.ndarray]:
         """From (h, w, 3) bytes at working scale to the card's planes of (h, w) probabilities."""
@@ -64,30 +69,20 @@ class Segmenter:
         return dict(zip(self.card.planes, np.moveaxis(predicted, 2, 0), strict=True))
 
     def draft(self, frame: Frame, planes: Mapping[str, np.ndarray]) -> Draft:
-        held: WeakValueDictionary[str, np.ndarray] = WeakValueDictionary()  # A step that holds one spares the work.
+        reduced = frame.reduced()
+        if self.card.task == "exclusive":
+            masks = self.decide({name: reduced.restore(planes[name]) for name in self.names})
+        else:
+            masks = {name: reduced.above(planes[name], self.card.threshold(name)) for name in self.names}
+        return Draft(frame, planes, masks)
 
-        def restored(name: str) -> np.ndarray:
-            return held[name] if name in held else held.setdefault(name, frame.restore(planes[name]))
-
-        def marked(name: str) -> np.ndarray:
-            level = self.card.threshold(name)
-            return held[name] > level if name in held else frame.above(planes[name], level)
-
-        probabilities = Planes.made_by(restored, self.names)
-        masks = self.decide(probabilities) if self.card.task == "exclusive" else Planes.made_by(marked, self.names)
-        return Draft(frame, planes, probabilities, masks)
-
-    def decide(self, probabilities: Mapping[str, np.ndarray]) -> Planes:
+    def decide(self, probabilities: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Masks from the probabilities of all classes but an exclusive task's background."""
         if self.card.task != "exclusive":
-            return Planes.made_by(lambda name: probabilities[name] > self.card.threshold(name), self.names)
-
-        @cache
-        def winner() -> np.ndarray:
-            planes = [probabilities[name] for name in self.names]
-            return np.stack([1 - np.add.reduce(planes), *planes]).argmax(axis=0)
-
-        return Planes.made_by(lambda name: winner() == self.card.classes.index(name), self.names)
+            return {name: probabilities[name] > self.card.threshold(name) for name in self.names}
+        planes = [probabilities[name] for name in self.names]
+        winner = np.stack([1 - np.add.reduce(planes), *planes]).argmax(axis=0)
+        return {name: winner == self.card.classes.index(name) for name in self.names}
 
     def bare(self) -> "Segmenter":
         """The network alone, without the steps that its card adds."""
@@ -97,6 +92,16 @@ class Segmenter:
         """As a camera runs the file: the whole frame resized to its input, in one pass."""
         whole = Scaling(fundus=False, resize=self.card.window.size)
         return Segmenter(self.predict, self.card.but(steps=(), scaling=whole, flips_up_to_px=0))
+
+
+def _shared_out(found: Findings, draft: Draft, given: Findings, own: Mapping[str, np.ndarray]) -> Findings:
+    """With the user's masks in place, and each share bound to the whole that it was cut from."""
+    wholes = given.marks | found.with_own(own).marks
+    shares = {
+        name: Share(draft.masks[name], draft.frame, draft.planes[name], wholes[whole])
+        for name, whole in draft.shares.items()
+    }
+    return replace(found, marks=found.marks | shares).with_own(own)
 
 
 def mask_names(card: Card) -> tuple[str, ...]:
@@ -115,24 +120,12 @@ def pixels_predicted(card: Card, size: tuple[int, ...]) -> int:
 def find(source: PhotoSource, models: Sequence[Segmenter], own: Mapping[str, np.ndarray] | None = None) -> Findings:
     """What all the models find. A user's `own` masks stand in for theirs, and later models' steps follow them."""
     photo = read_for(source, [one.card.scaling for model in models for one in (model, *model.suppliers)])
-    own, (width, height) = dict(own or {}), photo.field.size
-    huge = width * height > HUGE_PIXELS and photo.reduction > 1  # Its masks stay small until they are asked for.
-    found, given = Findings(photo.as_decoded() if huge else photo), {}
+    own = own or {}
+    width, height = photo.field.size
     for name, mask in own.items():
         if mask.shape != (height, width):
             raise RetsegError(f"its {name} mask is {mask.shape[1]}x{len(mask)}, but its photo is {width}x{height}")
-        given[name] = shrink_mask(mask, found.field.size) > 127 if huge else mask
+    found = Findings(photo)
     for model in sorted(models, key=lambda model: (not model.card.step(HideLettering), len(model.suppliers))):
-        found = model.add_to(found)
-        for name in set(model.names) & set(given):
-            found.overruled[name], found.masks[name] = found.masks[name], _unlettered(given[name], found.field)
-    found = replace(found, masks=Planes({name: found.masks[name] for model in models for name in model.names}))
-    if not huge:
-        return found
-    found = found.enlarged(photo)
-    return found | Findings(photo, Planes({name: _unlettered(mask, found.field) for name, mask in own.items()}))
-
-
-def _unlettered(mask: np.ndarray, field: Field) -> np.ndarray:
-    """A mask from elsewhere may trace the lettering."""
-    return mask & replace(Field.whole(field.size), hidden=field.hidden).mask() if field.hidden else mask
+        found = model.add_to(found, {name: own[name] for name in model.names if name in own})
+    return replace(found, marks={name: found.marks[name] for model in models for name in model.names})

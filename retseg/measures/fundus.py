@@ -1,6 +1,7 @@
-"""What the measures of a fundus photo share. A mask may be huge, so each is let go once it is summed up."""
+"""What the measures of a fundus photo share."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 
@@ -24,24 +25,26 @@ _MOST_AT_THE_EDGE = 0.18  # of the disc's outline. By then about 2% of its diame
 
 
 class Fundus:
-    """`obstacles` says why a class cannot be measured."""
+    """`obstacles` says why a class cannot be measured. `spacing` is the size of a pixel of the photo."""
 
     def __init__(
         self,
         masks: Masks,
         field: np.ndarray,
         spacing: Spacing,
+        reduction: int,
         diameter_px: float | None,
         withheld: Mapping[str, str],
         green: Green | None,
         corrections: Sequence[Correction],
     ) -> None:
         self._masks, self.field, self.spacing, self.obstacles = masks, field, spacing, dict(withheld)
-        self.diameter = diameter_px * spacing[0] if diameter_px else _extent(field, spacing)
-        self.visible_area = np.count_nonzero(field) * prod(spacing)
-        size = halved_to(field, _FINEST_PX * min(spacing) / self.diameter)
+        self.step = step = (spacing[0] * reduction, spacing[1] * reduction)  # a pixel of the masks
+        self.diameter = diameter_px * spacing[0] if diameter_px else _extent(field, step)
+        self.visible_area = np.count_nonzero(field) * prod(step)
+        size = halved_to(field, _FINEST_PX * min(step) / self.diameter)
         self._lit = shrink_mask(field, size)
-        self._cell = (field.shape[1] * spacing[0] / size[0], len(field) * spacing[1] / size[1])
+        self._cell = (field.shape[1] * step[0] / size[0], len(field) * step[1] / size[1])
         self.grid = Grid(self._lit, self._cell, self.diameter)
         self.disc, self._spots = NO_DISC, dict[str, Spots]()
         trusted = [name for name in masks if not withheld.get(name)]
@@ -63,7 +66,7 @@ class Fundus:
         self.zone_b, self.missed = reviewed(trunks, corrections, spacing)
 
     def mask(self, name: str) -> np.ndarray:
-        return np.logical_and(self._masks[name], self.field)
+        return np.logical_and(_marked(self._masks[name]), self.field)
 
     def spots(self, name: str) -> Spots:
         if name not in self._spots:
@@ -71,18 +74,22 @@ class Fundus:
             widest_gap = structure(name).widest_gap * self.diameter
             least_size = structure(name).least_size * self.diameter
             centres = lesion_centres(self._levels(mask), self._cell, widest_gap, least_size)
-            self._spots[name] = spots_of(mask, self.field, self.spacing, centres)
+            spots = spots_of(mask, self.field, self.step, centres)
+            covered = mask[self.field].sum() / 255 if mask.dtype != bool else spots.pixels
+            self._spots[name] = replace(spots, pixels=round(covered * prod(self.step) / prod(self.spacing)))
         return self._spots[name]
 
     @cached_property
     def cup(self) -> Disc:
         """As much of it as lies in the disc."""
         rows, disc = self._disc_rows
-        return disc_shape(np.logical_and(self._masks[CUP][rows], disc), spacing=self.spacing, first_row=rows.start)
+        return disc_shape(
+            np.logical_and(_marked(self._masks[CUP][rows]), disc), spacing=self.step, first_row=rows.start
+        )
 
     def _levels(self, mask: np.ndarray) -> np.ndarray:
         """Bytes: how much of each `_cell` it covers within the field."""
-        return np.minimum(shrink_mask(np.asarray(mask, bool), self._lit.shape[::-1]), self._lit)
+        return np.minimum(shrink_mask(mask, self._lit.shape[::-1]), self._lit)
 
     def _trace(self, mask: np.ndarray) -> tuple[Centrelines, np.ndarray]:
         levels = self._levels(mask)
@@ -90,7 +97,7 @@ class Fundus:
 
     def _read_widths(self, green: Green) -> None:
         clearest_first = (name for name in (VESSELS, VEINS, ARTERIES) if name in self.lines)
-        found = {name: profiles_across(self.lines[name], green, self.spacing, self.diameter) for name in clearest_first}
+        found = {name: profiles_across(self.lines[name], green, self.step, self.diameter) for name in clearest_first}
         blur, scale = next(((one.blur(), one.scale) for one in found.values() if len(one.drawn)), (np.nan, np.nan))
         self.sized = {name: profiles.widths(blur) for name, profiles in found.items()}
         if blur > SOFTEST * scale:
@@ -99,12 +106,17 @@ class Fundus:
     def _find_disc(self, mask: np.ndarray) -> None:
         marked = np.flatnonzero(mask.any(axis=1))
         rows = slice(marked[0], marked[-1] + 1) if len(marked) else slice(0, 1)
-        self._disc_rows = rows, np.logical_and(mask[rows], self.field[rows])
-        self.disc = disc_shape(self._disc_rows[1], spacing=self.spacing, first_row=rows.start)
+        self._disc_rows = rows, np.logical_and(_marked(mask[rows]), self.field[rows])
+        self.disc = disc_shape(self._disc_rows[1], spacing=self.step, first_row=rows.start)
         if not self.disc.area > 0:
             self.obstacles[DISC] = "no optic disc was found"
-        elif share_at_the_edge(self.disc, self.field, self.spacing) > _MOST_AT_THE_EDGE:
+        elif share_at_the_edge(self.disc, self.field, self.step) > _MOST_AT_THE_EDGE:
             self.obstacles[DISC] = "the disc is cut by the edge of the field"
+
+
+def _marked(mask: np.ndarray) -> np.ndarray:
+    """The pixels that it mostly covers."""
+    return mask if mask.dtype == bool else mask > 127
 
 
 def _extent(field: np.ndarray, spacing: Spacing) -> float:

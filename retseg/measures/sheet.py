@@ -134,6 +134,7 @@ def measure_fundus(
     masks: Masks,
     *,
     field: np.ndarray | None = None,
+    reduction: int = 1,
     diameter_px: float | None = None,
     pixel_um: float | Spacing | None = None,
     withheld: Mapping[str, str] | None = None,
@@ -144,14 +145,17 @@ def measure_fundus(
     """Measure (H, W) masks by class name: vessels, arteries, veins, disc and cup. Any other is counted as a lesion.
 
     `field` is the visible retina, by default the whole image, and `diameter_px` its width with any clipped part.
+    Masks and field may be at 1/`reduction` of the photo's size. A mask may then be bytes that say how much of each
+    pixel it covers. Lengths and places are always in the photo's own pixels.
     `pixel_um` is one number, or a pixel's width and height. `withheld` gives a reason not to trust a class.
     Widths are read from the RGB `photo`, which may be reduced by a whole factor. Without it they are the masks'.
     `corrections` apply to the vessels of zone B, before the widest are chosen.
     """
     sheet = Sheet(kinds_of(masks, fundus=True, overview=bool(overview)), pixel_um)
     field = np.ones(next(iter(masks.values())).shape, bool) if field is None else np.ascontiguousarray(field, bool)
+    masks = masks if reduction > 1 else {name: np.asarray(mask, bool) for name, mask in masks.items()}
     green = None if photo is None else Green(np.ascontiguousarray(photo[..., 1]), round(len(field) / len(photo)), field)
-    fundus = Fundus(masks, field, sheet.spacing, diameter_px, withheld or {}, green, corrections)
+    fundus = Fundus(masks, field, sheet.spacing, reduction, diameter_px, withheld or {}, green, corrections)
     frame = Landmarks(fundus, overview or NO_OVERVIEW, sheet.calibrated)
     for row in (sheet, *sheet.regions.values()):
         row.sizes |= {DD: 2 * fundus.disc.radius, DA: fundus.disc.area}

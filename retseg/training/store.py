@@ -97,4 +97,4 @@ def _taught(teacher: Segmenter, data: Dataset, sample: Sample, card: Card) -> tu
     told = {name: value for name, value in found.values.items() if value is not None}
     values = {one.name: told[one.name] for one in card.outputs if one.name in told and one in teacher.card.outputs}
     names = foreground(data.scheme.names, data.scheme.task)
-    return {name: found.probabilities[name] for name in names}, values | sample.values
+    return {name: found.marks[name].probabilities() for name in names}, values | sample.values

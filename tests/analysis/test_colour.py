@@ -9,12 +9,12 @@ import retseg
 from experiments.presets.overview.stamps import compressed
 from retseg.analysis.checks import doubts_about
 from retseg.images.photo import Photo
-from retseg.inference.findings import Findings, Planes
+from retseg.inference.findings import Findings
 
 
 def flags(picture):
-    masks = Planes({"haemorrhages": np.zeros(np.shape(picture)[:2], bool)})
-    return [doubt.flag for doubt in doubts_about(Findings(Photo.read(picture), masks)) if doubt.flag]
+    masks = {"haemorrhages": np.zeros(np.shape(picture)[:2], bool)}
+    return [doubt.flag for doubt in doubts_about(Findings(Photo.read(picture)).with_own(masks)) if doubt.flag]
 
 
 def tinted(pixels, tint):

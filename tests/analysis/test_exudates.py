@@ -5,7 +5,9 @@ from shapes import ellipse
 import retseg
 from retseg.analysis import eye as way
 from retseg.analysis.models import Models
-from retseg.inference.findings import Findings, Planes
+from retseg.images.frame import Frame, Scaling
+from retseg.inference.findings import Findings
+from retseg.inference.marks import Predicted
 
 # The disc in `photo` lies round x = 65 and y = 183, and is 57 px high.
 ON, ACROSS, BESIDE, FAR = (np.roll(ellipse(14, 14), (y - 200, x - 200), (0, 1)) for x, y in
@@ -18,9 +20,9 @@ def test_nothing_on_the_disc_is_a_soft_exudate(photo, monkeypatch, names):
     disc = retseg.load("disc")(photo).masks["disc"]
     found = retseg.load("overview")(photo)
     marked = {"soft_exudates": SOFT, "haemorrhages": ON} | ({"disc": disc} if "disc" in names else {})
-    monkeypatch.setattr(
-        way, "find", lambda *_: found | Findings(found.photo, Planes(marked), uncertainty=dict.fromkeys(marked, 0))
-    )
+    frame = Frame.of(found.photo, Scaling())
+    marks = {name: Predicted(mask, frame, mask, 0.5) for name, mask in marked.items()}
+    monkeypatch.setattr(way, "find", lambda *_: found | Findings(found.photo, marks, {}, dict.fromkeys(marks, 0)))
     assert 0.5 < disc[ACROSS].mean() < 1
     assert 0 < disc[BESIDE].mean() < 0.5
     row = way.analyse(photo, Models(names))

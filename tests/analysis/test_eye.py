@@ -8,8 +8,7 @@ from support import read_mask, rows_of, save
 import retseg
 from retseg.analysis.checks import doubts_about
 from retseg.images.photo import Photo
-from retseg.inference import segmenter
-from retseg.inference.findings import Findings, Planes
+from retseg.inference.findings import Findings
 
 
 def test_python_gives_the_commands_row_flags_included(cli, photo):
@@ -50,21 +49,13 @@ def test_own_arteries_and_veins_may_cross_but_not_run_together(photo, doubled, s
 def test_the_models_own_overlap_is_not_held_against_an_edit(photo):
     both = np.zeros((400, 400), bool)
     both[200:204, 100:300] = True
-    masks = Planes({"arteries": both, "veins": both})
-    for overruled, flagged in ((masks, False), (Planes({"arteries": both & False}), True)):
-        found = Findings(Photo.read(photo), masks, overruled=overruled)
+    for overruled, flagged in ((both, False), (both & False, True)):
+        found = (
+            Findings(Photo.read(photo)).with_own({"arteries": overruled}).with_own({"arteries": both, "veins": both})
+        )
         assert any("overlap" in doubt.flag for doubt in doubts_about(found, ["arteries"])) == flagged
 
 
 def test_a_large_crop_of_the_disc_gives_no_widths(eye):
     crop = retseg.measure(eye.crop((90, 440, 490, 840)).resize((820, 820)), model=["vessels", "disc"])
     assert (crop.status, crop.values["calibre_px"]) == ("flagged", None)
-
-
-def test_a_huge_photo_is_worked_on_reduced_and_gives_masks_of_its_own_size(eye, tmp_path, monkeypatch):
-    path, find = save(tmp_path / "a.jpg", eye.resize((3401, 3401))), retseg.load("disc")
-    expected = find(path).masks["disc"]
-    monkeypatch.setattr(segmenter, "HUGE_PIXELS", 10**6)
-    found = find(path)
-    assert found.masks["disc"].shape == found.probabilities["disc"].shape == (3401, 3401)
-    assert (found.masks["disc"] ^ expected).sum() < 0.02 * expected.sum()

@@ -8,7 +8,7 @@ from shapes import ellipse, ray, stroke
 from retseg.analysis.sense import doubts_about_anatomy, doubts_about_measures
 from retseg.images.field import Field
 from retseg.images.photo import Photo
-from retseg.inference.findings import Findings, Planes
+from retseg.inference.findings import Findings
 
 PHOTO = Photo(Image.new("RGB", (400, 400)), 1, Field((400, 400), (0, 0, 400, 400), (200, 200, 200, 200)))
 ARTERIES, VEINS = (stroke(np.vstack([ray(first + 90 * n, 20, 190) for n in range(4)]), 4) for first in (10, 55))
@@ -22,7 +22,7 @@ EYE = {
 
 
 def doubts(changes, own=()):
-    return list(doubts_about_anatomy(Findings(PHOTO, Planes(EYE | changes)), own))
+    return list(doubts_about_anatomy(Findings(PHOTO).with_own(EYE | changes), own))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_what_no_eye_has_is_flagged_and_withheld(changes, said, withheld):
 @pytest.mark.parametrize(("top", "count"), [(260, 1), (330, 0)])
 def test_lettering_near_the_disc_withholds_what_is_measured_there(top, count):
     photo = replace(PHOTO, field=replace(PHOTO.field, hidden=((120, top, 280, top + 14),)))
-    assert ["zone B" in doubt.flag for doubt in doubts_about_anatomy(Findings(photo, Planes(EYE)), ())] == [
+    assert ["zone B" in doubt.flag for doubt in doubts_about_anatomy(Findings(photo).with_own(EYE), ())] == [
         True
     ] * count
 

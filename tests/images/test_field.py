@@ -6,6 +6,7 @@ from support import ROOT, dice, save
 from retseg import RetsegError
 from retseg.images.field import find_field
 from retseg.images.frame import Frame, Scaling
+from retseg.images.photo import Photo
 
 VIEWS = {
     "round": lambda a: a,
@@ -65,7 +66,7 @@ def test_the_disc_in_a_grey_crop_is_no_field():
 
 @pytest.mark.parametrize(
     ("orientation", "side", "border", "reduction"),
-    [(1, 1301, 0, 4), (6, 1304, 8, 4), (3, 1302, 0, 2), (6, 1301, 0, 1), (1, 1301, 601, 4)],
+    [(1, 1301, 0, 4), (6, 1304, 8, 4), (3, 1302, 0, 4), (6, 1301, 0, 4), (1, 1301, 601, 4)],
     ids=["odd", "turned", "turned and even", "turned and odd", "a field too small for an eighth"],
 )
 def test_a_large_jpeg_is_decoded_reduced_and_lines_up(
@@ -78,7 +79,7 @@ def test_a_large_jpeg_is_decoded_reduced_and_lines_up(
     ImageDraw.Draw(photo).ellipse((400, 500, 470, 570), "white")
     pixels = np.pad(np.asarray(photo), ((0, 0), (border, border), (0, 0)))
     path, scaling = save(tmp_path / "a.jpg", pixels, exif=exif, quality=95), Scaling(field_px=(64, 280))
-    reduced, whole = Frame.of_file(path, scaling), Frame.of_file(Image.open(path), scaling)
+    reduced, whole = Frame.of_file(path, scaling), Frame.of(Photo.read(path), scaling)
     assert (reduced.reduction, whole.reduction, reduced.field.size) == (reduction, 1, whole.field.size)
     ours, theirs = (
         np.argwhere(frame.restore(frame.view()[..., 2] / 255) > 0.6).mean(axis=0) for frame in (reduced, whole)

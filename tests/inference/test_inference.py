@@ -13,7 +13,6 @@ from retseg.images.field import Field
 from retseg.images.frame import Frame, Scaling
 from retseg.images.photo import Photo
 from retseg.inference.card import Card, Window, masks_of
-from retseg.inference.findings import compact
 from retseg.inference.loading import locate
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.tiling import predict_tiled
@@ -125,12 +124,3 @@ def test_a_mask_is_exactly_where_the_probabilities_pass_the_threshold(seed, side
     frame = Frame.of(Photo(Image.new("RGB", field.size), 1, field), Scaling())
     plane = peak * np.random.default_rng(seed).integers(2, size=(side, side))  # Sharp edges overshoot the most.
     assert np.array_equal(frame.above(plane, level), frame.restore(plane) > level)
-
-
-def test_a_compact_mask_is_an_ordinary_array():
-    mask = np.zeros((1100, 1001), bool)
-    mask[[0, 500, -1], [3, 700, -1]] = True
-    lean = compact(mask)
-    assert np.array_equal(lean, mask)
-    lean[9, 9] = True
-    assert (lean.sum(), mask.sum()) == (4, 3)

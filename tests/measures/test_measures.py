@@ -1,5 +1,3 @@
-import weakref
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +6,7 @@ from shapes import ANGLES, band, ellipse, ray, sierpinski, stroke, turned
 from skimage import morphology
 
 from retseg import measures
-from retseg.inference.findings import Planes
+from retseg.images.frame import shrink_mask
 from retseg.measures import arc_over_chord, centrelines, measure_fundus, measure_section
 from retseg.measures.thinning import thin
 
@@ -130,16 +128,14 @@ def test_lesions_that_touch_at_a_corner_are_one_and_one_inside_a_ring_is_another
     assert measure_fundus({"drusen": mask}).values["drusen_count"] == 3
 
 
-def test_each_mask_is_asked_for_once_and_let_go():
-    names, made = ("vessels", "arteries", "veins", "disc", "cup", "drusen"), []
-
-    def make(name):
-        assert [earlier for earlier, mask in made if mask() is not None] == []
-        made.append((name, weakref.ref(mask := ellipse(20, 20, 80))))
-        return mask
-
-    measure_fundus(Planes.made_by(make, names), field=np.ones((80, 80), bool))
-    assert sorted(name for name, _ in made) == sorted(names)
+def test_reduced_masks_are_measured_in_the_photos_own_pixels():
+    spot = np.roll(ellipse(9, 9), 121, (0, 1))
+    masks = {"vessels": band(13, 30, 300, (400, 400)), "disc": ellipse(90, 100), "drusen": spot}
+    whole = measure_fundus(masks, pixel_um=5).values
+    halved = {name: shrink_mask(mask, (200, 200)) for name, mask in masks.items()}
+    reduced = measure_fundus(halved, reduction=2, pixel_um=5).values
+    for name in ("calibre_px", "calibre_um", "vessel_density", "disc_diameter_px", "drusen_area_px2"):
+        assert reduced[name] == pytest.approx(whole[name], rel=0.02), name
 
 
 def test_a_black_border_changes_nothing():

@@ -79,8 +79,7 @@ def test_the_disc_is_that_of_the_mask_and_the_distance_is_in_its_diameters(photo
 
 
 @pytest.mark.parametrize("huge", [False, True])
-def test_slanted_lettering_is_hidden_before_other_networks_look(eye, tmp_path, monkeypatch, huge):
-    monkeypatch.setattr("retseg.inference.segmenter.HUGE_PIXELS", 0 if huge else 10**9)
+def test_slanted_lettering_is_hidden_before_other_networks_look(eye, tmp_path, huge):
     side, cover = 3400 if huge else 400, Image.new("L", (400, 400))
     ImageDraw.Draw(cover).text((170, 260), "Jane Doe", 255, ImageFont.load_default(22))
     picture, cover = eye.resize((side, side)), cover.rotate(30).resize((side, side))

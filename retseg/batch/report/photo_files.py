@@ -39,7 +39,7 @@ def write_photo_files(files: PhotoFiles, eye: Eye, fingerprint: str) -> None:
         "box": [side * scale for side in (*field.box[:2], *field.box_size)],
         "scale": scale,
         "greens": _greens(pixels),
-        "masks": {name: _outline(name, found.cover(name, size)[field.window], inside) for name in eye.masks},
+        "masks": {name: _outline(name, found.cover(name, size)[field.window], inside) for name in found.marks},
         "withheld": dict(eye.withheld),
         "guides": {name: "".join(map(line_path, lines)) for name, lines in eye.sheet.guides.items()},
         "trunks": [_described(vessel, eye.sheet.zone_b) for vessel in eye.sheet.zone_b],

@@ -1,7 +1,7 @@
 """What every step is: settings on a card, and a function from one draft of a model's masks to the next."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from retseg._support.settings import Settings
 from retseg.images.field import Box
 from retseg.images.frame import Frame
-from retseg.inference.findings import Findings, Planes
+from retseg.inference.findings import Findings
 
 if TYPE_CHECKING:
     from retseg.inference.card import Card
@@ -19,13 +19,17 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Draft:
     frame: Frame
-    planes: Mapping[str, np.ndarray]  # the network's, at working scale
-    probabilities: Planes  # These two are at the photo's size.
-    masks: Planes
+    planes: Mapping[str, np.ndarray]  # the network's probabilities, the size of its view
+    masks: Mapping[str, np.ndarray]  # booleans, the size of the frame's `picture`
     hidden: tuple[Box, ...] = ()  # more lettering
+    shares: Mapping[str, str] = field(default_factory=dict)  # classes whose planes are shares of another, by name
+
+    def chances(self, name: str) -> np.ndarray:
+        """Its plane at the size of its mask."""
+        return self.frame.reduced().restore(self.planes[name])
 
     def with_masks(self, make: Callable[[str], np.ndarray]) -> "Draft":
-        return replace(self, masks=Planes.made_by(make, self.masks))
+        return replace(self, masks={name: make(name) for name in self.masks})
 
 
 class Step(Settings):

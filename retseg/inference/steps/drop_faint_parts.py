@@ -11,6 +11,7 @@ from retseg.inference.findings import Findings
 from retseg.inference.steps.base import Draft, Step
 
 if TYPE_CHECKING:
+    from retseg.inference.card import Card
     from retseg.inference.segmenter import Segmenter
 
 
@@ -18,18 +19,30 @@ class DropFaintParts(Step):
     kind: Literal["drop-faint-parts"] = "drop-faint-parts"
     least_peak: float = Field(gt=0, lt=1)  # the probability that a part must reach somewhere
     per: Literal["part", "class"] = "part"  # With "class", one sure part vouches for the others of its class.
+    classes: tuple[str, ...] = ()  # with none, all
+
+    def applies_to(self, name: str) -> bool:
+        return name in self.classes or not self.classes
+
+    def misfit(self, card: "Card") -> str:
+        if strangers := [name for name in self.classes if name not in card.classes]:
+            return f"needs the class {strangers[0]}"
+        return super().misfit(card)
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         def sure_parts(name: str) -> np.ndarray:
+            mask = draft.masks[name]
+            if not self.applies_to(name) or not mask.any():
+                return mask
+            kept = np.zeros(mask.shape, bool)
             if not may_pass(draft.planes[name], self.least_peak):
-                return np.zeros(draft.frame.field.size[::-1], bool)
-            chances, mask = draft.probabilities[name], draft.masks[name]
+                return kept
+            chances = draft.chances(name)
             if self.per == "class":
-                mask &= chances.max() > self.least_peak
-            elif mask.any():
-                rows = marked_rows(mask)
-                parts = number(mask[rows])[0][mask[rows]]
-                mask[mask] = np.isin(parts, parts[chances[mask] > self.least_peak])
-            return mask
+                return mask if chances.max() > self.least_peak else kept
+            rows = marked_rows(mask)
+            parts = number(mask[rows])[0][mask[rows]]
+            kept[mask] = np.isin(parts, parts[chances[mask] > self.least_peak])
+            return kept
 
         return draft.with_masks(sure_parts)

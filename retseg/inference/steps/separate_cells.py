@@ -29,14 +29,16 @@ class SeparateCells(Step):
         return super().misfit(card)
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
+        diameter = self.diameter_px / draft.frame.reduction
+
         def separated(name: str) -> np.ndarray:
             mask = draft.masks[name]
             if not self.counts(name):
                 return mask
-            chances = draft.probabilities[name]
+            chances = draft.chances(name)
             if self.labels == "dots":
-                return separate(mask, self.diameter_px, chances)
+                return separate(mask, diameter, chances)
             # The threshold is the one that counts best. The cells' size must not depend on it.
-            return spread(separate(mask, self.diameter_px), mask | (chances > 0.5), chances, self.diameter_px)
+            return spread(separate(mask, diameter), mask | (chances > 0.5), chances, diameter)
 
         return draft.with_masks(separated)
