@@ -11,6 +11,7 @@ Task = Literal["binary", "exclusive", "overlapping"]
 
 PROFILES, CELL_TABLES = "thickness_profiles", "cell_tables"  # folders with a table for each section
 VESSEL_TABLE, REGION_TABLE = "vessels.csv", "regions.csv"
+EYE_TABLE, CHANGE_TABLE = "eyes.csv", "changes.csv"
 RECORD_FILE = "retseg.json"  # It marks a results folder.
 _TAKEN = (
     *("overlays", "probabilities", "report", PROFILES, CELL_TABLES, "replaced-edits", "mean"),
@@ -18,6 +19,8 @@ _TAKEN = (
         "results.csv",
         VESSEL_TABLE,
         REGION_TABLE,
+        EYE_TABLE,
+        CHANGE_TABLE,
         "review.csv",
         "columns.csv",
         "report.html",

@@ -74,6 +74,14 @@ class PhotoFiles:
     def picture(self) -> Path:
         return self.layers.with_suffix(".jpg")
 
+    @property
+    def tracing(self) -> Path:
+        return self.layers.with_suffix(".npy")
+
+    def hidden(self) -> list[Path]:
+        """The files that go by a hash of the photo's name, and are retseg's alone."""
+        return [self.layers, self.picture, self.tracing]
+
     def named(self) -> dict[str, Path]:
         """The files that a user may find by the photo's name, and so may change, by their folder."""
         suffixes = folders_for(self.classes)
@@ -81,7 +89,7 @@ class PhotoFiles:
 
     def made(self) -> list[Path]:
         """All that retseg may have written."""
-        return [*self.named().values(), self.layers, self.picture]
+        return [*self.named().values(), *self.hidden()]
 
     def everything(self) -> list[Path]:
         return [*self.made(), *self.saved_as, *self.aside]
@@ -145,7 +153,7 @@ class PhotoFiles:
         new = replace(self, output=output, saved_as=(), aside=())
         saved_as = []
         aside = [self._move(path, _free(new._renamed(path, self.output))) for path in self.aside]
-        moves = [(self.layers, new.layers), (self.picture, new.picture)]
+        moves = list(zip(self.hidden(), new.hidden(), strict=True))
         for path in (*self.named().values(), *self.saved_as):
             if not path.is_file():
                 continue

@@ -181,8 +181,8 @@ class Upkeep:
         for name in sorted({*self.removed, *self.foreign}):
             files = self.shelves.of(name)
             entry = self.earlier[name]
-            files.layers.unlink(missing_ok=True)
-            files.picture.unlink(missing_ok=True)
+            for path in files.hidden():
+                path.unlink(missing_ok=True)
             if not entry.content or (self.job.overwrite and name in self.removed):
                 edits += files.remove_made()
             elif entry.listed and name in self.removed:

@@ -19,6 +19,7 @@ from retseg.measures.part import Part
 from retseg.measures.profiles import Green
 from retseg.measures.regions import Zone
 from retseg.measures.sections import Cells, Layer, Section
+from retseg.measures.tracing import Tracing, tracing_of
 from retseg.measures.zone_b import Vessel, as_used, vessel_rows
 
 Cell = int | float | str | None
@@ -111,6 +112,7 @@ class Sheet(Measured):
         self.zone_b: list[Vessel] = []
         self.missed: list[Correction] = []  # the corrections that hit no vessel
         self.guides: dict[str, list[np.ndarray]] = {}  # lines to draw, as x and y in pixels
+        self.tracing: Tracing | None = None
 
     def withhold(self, classes: Collection[str], reason: str, *, sparing: Collection[str] = ()) -> None:
         super().withhold(classes, reason, sparing=sparing)
@@ -163,6 +165,7 @@ def measure_fundus(
     sizes = {unit.suffix: sheet.sizes.get(unit, 1) for unit in LENGTH if not (sheet.lack_of(unit) or fundus.too_soft)}
     sheet.zone_b = as_used([vessel.in_units(sizes) for vessel in fundus.zone_b], sheet.values)
     sheet.missed, sheet.guides = fundus.missed, frame.guides()
+    sheet.tracing = tracing_of(fundus, frame.overview.disc)
     return sheet
 
 

@@ -1,6 +1,6 @@
-"""The report's two files of a photo: its picture, and a script with its outlines and measures."""
+"""The report's files of a photo: its picture, a script with its outlines and measures, and its traced vessels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import cv2
@@ -9,11 +9,12 @@ import simplejpeg
 
 from retseg._support.files import replacing, write_text
 from retseg.analysis.eye import Eye
-from retseg.anatomy import structure
+from retseg.anatomy import ARTERIES, VEINS, structure
 from retseg.batch.folder import PhotoFiles
 from retseg.batch.report.loadable import as_script
 from retseg.batch.report.outlines import line_path, mask_path, ring_path, spread
 from retseg.batch.review.places import place_of
+from retseg.measures.tracing import Tracing
 from retseg.measures.zone_b import Vessel
 
 _LONGEST_SIDE_PX = 4096  # A tablet may refuse more.
@@ -48,6 +49,17 @@ def write_photo_files(files: PhotoFiles, eye: Eye, fingerprint: str) -> None:
         "empty": eye.sheet.empty_columns(),
     }
     write_text(files.layers, as_script(content))
+    _write_tracing(files, eye.sheet.tracing, eye.withheld)
+
+
+def _write_tracing(files: PhotoFiles, tracing: Tracing | None, withheld: Collection[str]) -> None:
+    if not tracing:
+        files.tracing.unlink(missing_ok=True)
+        return
+    if ARTERIES in withheld or VEINS in withheld:
+        tracing = tracing.without_widths()
+    with replacing(files.tracing) as partial:
+        tracing.save(partial)
 
 
 def _greens(pixels: np.ndarray) -> list[float]:

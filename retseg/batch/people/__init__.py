@@ -1,0 +1,1 @@
+"""A study by person, eye and visit, which the manifest names."""
