@@ -8,7 +8,7 @@ import numpy as np
 
 from retseg.anatomy import ARTERIES, CUP, DISC, EXUDATES, FRAME, LANDMARKS, TREES, VEINS, VESSELS, structure
 from retseg.measures.cells_in_layers import cell_in_layer_columns
-from retseg.measures.declared import AREA, DA, DD, LENGTH, PLACE, Column, Measure, Unit
+from retseg.measures.declared import AREA, DA, DD, LENGTH, PLACE, UM_ESTIMATED, WIDTH, Column, Measure, Unit
 from retseg.measures.fractal import fractal_dimension
 from retseg.measures.landmarks import Landmarks
 from retseg.measures.part import Part
@@ -54,7 +54,7 @@ MEASURES = {
                 _TREES, why=_FEW, headline=[VESSELS],
                 meaning="How fully the {words} fill {zone}, by box counting: 1 for a line, 2 for a plane. "
                         "Of arteries and veins, only the main ones count"),
-        Measure("{prefix}calibre{suffix}", Part.calibre, _TREES, LENGTH, why=_FEW,
+        Measure("{prefix}calibre{suffix}", Part.calibre, _TREES, WIDTH, why=_FEW,
                 headline=[VESSELS], meaning="The mean width of the {words} in {zone}, weighted by area"),
         Measure("{prefix}tortuosity{suffix}", lambda part: arc_over_chord(part.lines), _TREES, why=_FEW,
                 headline=[VESSELS], meaning="How winding the {words} in {zone} are: length over straight distance"),
@@ -71,7 +71,7 @@ MEASURES = {
                 _TREES | {ARTERIES: (FIELD, ZONE_C), VEINS: [ZONE_C]}, [Unit("degrees", "_deg")],
                 why="no {name} fork in {zone.name}", meaning="The median angle at which the {words} in {zone} fork"),
     ], EQUIVALENTS: [
-        Measure("{equivalent}", Part.equivalent, dict.fromkeys(_BOTH, (ZONE_B,)), LENGTH, needs=_BOTH, headline=_BOTH,
+        Measure("{equivalent}", Part.equivalent, dict.fromkeys(_BOTH, (ZONE_B,)), WIDTH, needs=_BOTH, headline=_BOTH,
                 meaning="The central retinal {one} equivalent ({EQUIVALENT}): the width of the eye's main {one}, "
                         "estimated from the six widest {words} in {zone}"),
         Measure("{equivalent}_vessels", lambda part: len(part.widths(part.name)), dict.fromkeys(_BOTH, (ZONE_B,)),
@@ -79,6 +79,13 @@ MEASURES = {
         Measure("avr", Part.artery_to_vein, {VEINS: [ZONE_B]}, needs=_BOTH, headline=_BOTH,
                 meaning="The artery-to-vein ratio (AVR): the central retinal artery equivalent over the vein "
                         "equivalent, from equal numbers of vessels"),
+    ], "Arcades": [
+        Measure("{prefix}arcade_width", lambda part: part.arcade_width(part.name), dict.fromkeys(_BOTH, (ZONE_C,)),
+                WIDTH, needs=(*_BOTH, FRAME), headline=_BOTH,
+                meaning="The mean width of the main {words} of the upper and lower arcade, in {zone}"),
+        Measure("arcade_avr", lambda part: part.arcade_width(ARTERIES) / part.arcade_width(VEINS), {VEINS: [ZONE_C]},
+                needs=(*_BOTH, FRAME), headline=_BOTH,
+                meaning="The artery-to-vein ratio of the arcades: their arteries' width over their veins'"),
     ], "Disc and cup": [
         Measure("{name}_diameter", lambda part: 2 * part.outline.radius, _DISC | _CUP, LENGTH, needs=[DISC],
                 headline=[DISC, CUP], meaning="The diameter of a circle with the optic {words}'s area"),
@@ -174,7 +181,7 @@ def region_columns(kinds: Mapping[str, str]) -> dict[Zone, dict[str, Column]]:
 def _declared(
     groups: Mapping[str, Sequence[Measure]], kinds: Mapping[str, str], zones: Sequence[Zone]
 ) -> dict[str, Column]:
-    found, with_disc = {}, DISC in kinds.values()
+    found = {}
     for (title, group), (name, kind), zone in product(groups.items(), kinds.items(), zones):
         for measure in group:
             if zone not in (regions := measure.regions.get(kind, ())) or not set(measure.needs) <= set(kinds):
@@ -182,10 +189,16 @@ def _declared(
             words = _words(name, kind, zone)
             stem, meaning, heading = (text.format(**words) for text in (measure.name, measure.meaning, title))
             headline = kind in measure.headline and zone == regions[0]
-            for unit in (one for one in measure.units if one not in (DD, DA) or (with_disc and kind != DISC)):
+            for unit in (one for one in measure.units if _has_a_scale(one, kind, kinds)):
                 column = Column(meaning, unit, headline and unit.headline, measure, (name, zone), heading)
                 found[stem + unit.suffix] = column
     return found
+
+
+def _has_a_scale(unit: Unit, kind: str, kinds: Mapping[str, str]) -> bool:
+    if unit in (DD, DA):
+        return DISC in kinds.values() and kind != DISC
+    return unit != UM_ESTIMATED or FRAME in kinds
 
 
 def _words(name: str, kind: str, zone: Zone) -> dict[str, object]:

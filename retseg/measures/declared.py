@@ -21,6 +21,8 @@ class Unit(NamedTuple):
 UM, UM2 = Unit("µm", "_um", metric=True), Unit("µm²", "_um2", metric=True, headline=False)
 PX, PX2 = Unit("pixels of the photo", "_px"), Unit("pixels of the photo", "_px2", headline=False)
 DD, DA = Unit("disc diameters", "_dd", headline=False), Unit("disc areas", "_da", headline=False)
+UM_ESTIMATED = Unit("µm, estimated from the distance between disc and fovea", "_um_est", headline=False)
+WIDTH = (UM, UM_ESTIMATED, PX, DD)
 LENGTH, AREA = (UM, PX, DD), (UM2, PX2, DA)
 PLACE = Unit("pixels of the photo as shown", "_px")
 

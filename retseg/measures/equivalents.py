@@ -1,14 +1,15 @@
 """The central retinal artery and vein equivalents, CRAE and CRVE (Knudtson et al. 2003)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from retseg.anatomy import ARTERIES, VEINS
-from retseg.measures.centrelines import Centrelines
+from retseg.measures.centrelines import Centrelines, norms
 from retseg.measures.disc import Disc
 from retseg.measures.regions import ZONE_B, Ring
 
@@ -17,6 +18,7 @@ MOST_VESSELS = 6
 # In disc radii.
 _SHORTEST_PIECE, _WIDEST_GAP, _SHORTEST_SPAN = 0.12, 0.4, 0.25
 _WIDEST_DAUGHTER = 1.3  # times the width of the piece that it comes from
+_STRAIGHT_ON = 0.8  # a cosine
 
 
 @dataclass(eq=False)
@@ -27,6 +29,24 @@ class Trunk:
     @cached_property
     def width(self) -> float:
         return float(np.mean(self.widths))
+
+    def leads_into(self, other: "Trunk", widest_gap: float) -> bool:
+        """Whether the other starts straight ahead of its end, and goes on that way at about its width."""
+        heading = -_heading(self.points[::-1], self.width)
+        gap = other.points[0] - self.points[-1]
+        return bool(
+            abs(gap @ heading) < widest_gap
+            and abs(gap @ (heading[::-1] * (1, -1))) < self.width / 2
+            and heading @ _heading(other.points, other.width) > _STRAIGHT_ON
+            and max(self.width, other.width) <= _WIDEST_DAUGHTER * min(self.width, other.width)
+        )
+
+
+def _heading(points: np.ndarray, width: float) -> np.ndarray:
+    """A unit vector from the first point, along two widths."""
+    distances = norms(points - points[0])
+    ahead = np.abs(distances - 2 * width).argmin()
+    return (points[ahead] - points[0]) / max(distances[ahead], 1e-9)
 
 
 def central_equivalent(widths: Sequence[float], kind: str) -> float:
@@ -42,7 +62,19 @@ def central_equivalent(widths: Sequence[float], kind: str) -> float:
     return left[0] if left else np.nan
 
 
-def trunks_in_zone_b(lines: Centrelines, disc: Disc) -> list[Trunk]:
+def trunks_in_zone_b(lines: Mapping[str, Centrelines], disc: Disc) -> dict[str, list[Trunk]]:
+    """Of the arteries and of the veins. A vessel that changes its kind on the way counts as that of its longer part."""
+    trunks = {name: _trunks(lines[name], disc) for name in (ARTERIES, VEINS)}
+    gap = _WIDEST_GAP * disc.radius
+    doubles = {
+        min(artery, vein, key=lambda trunk: len(trunk.widths))
+        for artery, vein in product(trunks[ARTERIES], trunks[VEINS])
+        if artery.leads_into(vein, gap) or vein.leads_into(artery, gap)
+    }
+    return {name: [trunk for trunk in some if trunk not in doubles] for name, some in trunks.items()}
+
+
+def _trunks(lines: Centrelines, disc: Disc) -> list[Trunk]:
     """The widest first.
 
     Each counts once: what starts where another piece ends is its continuation or its daughter.

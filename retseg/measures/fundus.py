@@ -18,6 +18,7 @@ from retseg.measures.equivalents import trunks_in_zone_b
 from retseg.measures.grid import Grid, halved_to
 from retseg.measures.profiles import SOFTEST, Green, profiles_across
 from retseg.measures.spots import Spots, spots_of
+from retseg.measures.touching import told_apart
 from retseg.measures.zone_b import reviewed
 
 _FINEST_PX = 1600  # across the field. Vessels need no more, and the networks see less.
@@ -62,7 +63,8 @@ class Fundus:
         self.sized, self.too_soft = self.lines, ""  # the lines with the photo's widths, if there is a photo
         if green and self.lines:
             self._read_widths(green)
-        trunks = {name: trunks_in_zone_b(self.sized[name], self.disc) for name in (ARTERIES, VEINS) if paired}
+        self.sized = told_apart(self.sized)
+        trunks = trunks_in_zone_b(self.sized, self.disc) if paired else {}
         self.zone_b, self.missed = reviewed(trunks, corrections, spacing)
 
     def mask(self, name: str) -> np.ndarray:

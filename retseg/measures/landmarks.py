@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from retseg.anatomy import DISC, EXUDATES, FRAME, LANDMARKS, SIDE
+from retseg.measures.arcades import arcade_quarters
 from retseg.measures.declared import Unmeasurable, refuse
 from retseg.measures.fundus import Fundus
 from retseg.measures.regions import SUBFIELDS, ZONES, Ring, Zone, circle
 
 _CENTRAL = 0.2  # of the field's diameter, from its middle
 DISC_TO_FOVEA_MM = 4.76  # the mean of 2,836 adults (Jonas et al. 2015)
+_DISC_TO_FOVEA_RADII = 5.2  # of a usual disc
 _STEEPEST = math.radians(35)  # of the line from disc to fovea, in an upright photo
 
 
@@ -45,7 +47,7 @@ class Landmarks:
 
     def disc(self) -> np.ndarray:
         """The middle of its mask, where that is measured, since a user may have corrected it."""
-        if self.fundus.disc.area > 0 and not self.fundus.obstacles.get(DISC):
+        if self._has_outline:
             return self.fundus.disc.centre / self.fundus.spacing
         return self._trusted(self.overview.disc, "no optic disc was found")
 
@@ -54,6 +56,18 @@ class Landmarks:
 
     def distance(self) -> float:
         return math.hypot(*(self.disc() - self.fovea()) * self.fundus.spacing)
+
+    def estimated_um(self) -> float:
+        """The length of a micrometre, in an eye of the mean size."""
+        return self.distance() / DISC_TO_FOVEA_MM / 1000
+
+    def arcades(self) -> list[Ring]:
+        """A photo of the macula often cuts the disc, and disease may hide the fovea. Either will do."""
+        centre = self.disc() * self.fundus.spacing
+        radius = self.fundus.disc.radius if self._has_outline else self.distance() / _DISC_TO_FOVEA_RADII
+        if self.overview.fovea is None and self.overview.eye:
+            return arcade_quarters(centre, radius, -np.array(self._in_the_photo(1, 0)))
+        return arcade_quarters(centre, radius, self.fovea() * self.fundus.spacing - centre)
 
     def centred_on(self) -> str:
         refuse(self.fundus.obstacles.get(LANDMARKS, ""))
@@ -77,7 +91,7 @@ class Landmarks:
                 centre, unit = self.fundus.disc.centre, self.fundus.disc.radius
             else:
                 centre = self.fovea() * self.fundus.spacing
-                unit = 1000 if self.calibrated else self.distance() / DISC_TO_FOVEA_MM
+                unit = 1000 if self.calibrated else 1000 * self.estimated_um()
             inner, outer = np.multiply(zone.radii, unit)
             self._rings[zone] = Ring(centre, inner, outer, zone.towards and self._in_the_photo(*zone.towards))
         return self._rings[zone]
@@ -96,6 +110,10 @@ class Landmarks:
             cuts = [np.outer(radii[::2], (x, y)) / 2**0.5 for x in (-1, 1) for y in (-1, 1)]
             lines["grid"] = [circle(fovea, radius) for radius in radii] + [fovea + cut for cut in cuts]
         return {name: [line / self.fundus.spacing for line in some] for name, some in lines.items()}
+
+    @property
+    def _has_outline(self) -> bool:
+        return self.fundus.disc.area > 0 and not self.fundus.obstacles.get(DISC)
 
     def _in_the_photo(self, nasal: int, down: int) -> tuple[int, int]:
         refuse(self.fundus.obstacles.get(FRAME, ""), self.fundus.obstacles.get(SIDE, ""))

@@ -7,13 +7,14 @@ from math import prod
 import numpy as np
 
 from retseg.anatomy import ARTERIES, DISC, VEINS, structure
+from retseg.measures.arcades import arcade_width
 from retseg.measures.centrelines import Centrelines
 from retseg.measures.declared import Unmeasurable, refuse
 from retseg.measures.disc import Disc
 from retseg.measures.equivalents import MOST_VESSELS, central_equivalent
 from retseg.measures.fundus import Fundus
 from retseg.measures.landmarks import Landmarks
-from retseg.measures.regions import FIELD, Ring, Zone
+from retseg.measures.regions import FIELD, QUADRANTS, Ring, Zone
 
 # For CRAE and CRVE. With less of zone B in view, the nasal vessels are missing, and both read about a fifth too low.
 FEWEST_VESSELS, LEAST_VISIBLE = 3, 0.75
@@ -77,6 +78,16 @@ class Part:
     def artery_to_vein(self) -> float:
         arteries, veins = self.widths(ARTERIES, FEWEST_VESSELS), self.widths(VEINS, FEWEST_VESSELS)
         return central_equivalent(arteries[: len(veins)], ARTERIES) / central_equivalent(veins[: len(arteries)], VEINS)
+
+    def arcade_width(self, name: str) -> float:
+        quarters = self.landmarks.arcades()
+        if min(map(self.fundus.grid.visible_share, quarters)) < QUADRANTS[0].least_visible:
+            raise Unmeasurable("an arcade lies mostly outside the field")
+        refuse(self.fundus.too_soft)
+        width = float(np.mean([arcade_width(self.fundus.sized[name], quarter) for quarter in quarters]))
+        if np.isnan(width):
+            raise Unmeasurable(f"an arcade shows too few {name}")
+        return width
 
     @property
     def outline(self) -> Disc:

@@ -46,7 +46,7 @@ class Ring:
     centre: np.ndarray
     inner: float
     outer: float
-    towards: tuple[int, int] | None = None
+    towards: tuple[float, float] | None = None
 
     @property
     def area(self) -> float:

@@ -12,7 +12,7 @@ from retseg.anatomy import CELL_TABLES, DISC, FRAME, PROFILES, REGION_TABLE, VES
 from retseg.images.cells import CellLabels
 from retseg.measures.catalogue import columns, kinds_of, region_columns
 from retseg.measures.centrelines import Spacing
-from retseg.measures.declared import DA, DD, LENGTH, PX, PX2, Column, Masks, Unit, Unmeasurable, refuse
+from retseg.measures.declared import DA, DD, LENGTH, PX, PX2, UM_ESTIMATED, Column, Masks, Unit, Unmeasurable, refuse
 from retseg.measures.fundus import Fundus
 from retseg.measures.landmarks import NO_OVERVIEW, Landmarks, Overview
 from retseg.measures.part import Part
@@ -35,6 +35,7 @@ class Measured:
         self.values: dict[str, Any] = {}  # numbers, or words such as "left"; NaN where it is empty
         self.reasons: dict[str, str] = {}
         self.sizes: dict[Unit, float] = {PX: width, PX2: width * height}  # in the unit of the spacing
+        self.estimated_um: Callable[[], float] = lambda: math.nan  # likewise; it may refuse
 
     def fill(self, part_of: Callable[[str, Zone], object], obstacles: Mapping[str, str]) -> None:
         """`part_of` gives what the measures of a class in a zone work on. `obstacles` are by class."""
@@ -55,7 +56,8 @@ class Measured:
                 refuse(self.lack_of(unit), obstacles.get(DISC, "") if unit in (DD, DA) else "")
                 if not math.isfinite(value):
                     refuse(measure.why.format(name=subject, zone=zone, part=part_of(subject, zone)))
-                self.values[name] = value / self.sizes[unit] if unit in self.sizes else value
+                size = self.estimated_um() if unit == UM_ESTIMATED else self.sizes.get(unit)
+                self.values[name] = value / size if size else value
             except Unmeasurable as reason:
                 self.values[name], self.reasons[name] = math.nan, str(reason)
 
@@ -159,6 +161,7 @@ def measure_fundus(
     green = None if photo is None else Green(np.ascontiguousarray(photo[..., 1]), round(len(field) / len(photo)), field)
     fundus = Fundus(masks, field, sheet.spacing, reduction, diameter_px, withheld or {}, green, corrections)
     frame = Landmarks(fundus, overview or NO_OVERVIEW, sheet.calibrated)
+    sheet.estimated_um = frame.estimated_um
     for row in (sheet, *sheet.regions.values()):
         row.sizes |= {DD: 2 * fundus.disc.radius, DA: fundus.disc.area}
         row.fill(lambda name, zone: frame if name == FRAME else Part(frame, name, zone), fundus.obstacles)
