@@ -65,6 +65,8 @@ ZONE_B_RADII = (2, 3)  # of the disc, from its centre
 # In the place of a class: all that the overview says of a photo, and the part of it that says where things lie.
 FRAME, LANDMARKS = "<frame>", "<landmarks>"
 SIDE = "<side>"  # likewise: which eye it is, and which way up
+PIXEL_SIZE = "<pixel size>"
+KINDS = "<kinds>"  # the masks of arteries and veins, but for the vessels of zone B, which a reviewer can correct
 ANATOMY = {
     VESSELS: Structure("tree", "#00e5ff", "vessel"),
     ARTERIES: Structure("tree", "#f0e442", "artery", "artery_", "crae", needs_colour=True),

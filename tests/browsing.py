@@ -18,9 +18,11 @@ from retseg.batch.review.study_review import StudyReview
 from retseg.batch.shelves import Shelves
 from retseg.batch.table import Table
 from retseg.batch.told import with_row
+from retseg.reasons import Code, Reason
 
 expect.set_options(timeout=30_000)
-POOR = "a poor photo: it seems dark"
+POOR = Reason(Code.POOR, (), "a poor photo: it seems dark")
+LATER = Reason(Code.NO_DISC, (), "no optic disc was found")
 _ARTERY = {"kind": "artery", "found_as": "artery", "left_out": False, "rank": 1, "in_equivalent": True, "in_avr": True}
 
 
@@ -32,7 +34,7 @@ class MadeUpStudy:
         with open_journal(out) as journal:
             for name in names:
                 entry = Entry(
-                    image=name, status="flagged", reason=POOR, size=(99, 99), content=name * 24, masks="0" * 24
+                    image=name, status="flagged", reasons=[POOR], size=(99, 99), content=name * 24, masks="0" * 24
                 )
                 journal.put(name, entry)
                 self._write_files(entry)
@@ -56,7 +58,7 @@ class MadeUpStudy:
             review = StudyReview(decisions, [], journal, spare_rows)
             for name, entry in list(journal):
                 photo = review.of(name)
-                entry = entry.but(reason=reasons.get(name, entry.reason))
+                entry = entry.but(reasons=reasons.get(name, entry.reasons))
                 measured = {
                     "accepted": photo.accepts(entry.content, entry.masks),
                     "unseen": photo.unseen(entry.content, entry.masks, flags_of(entry)),

@@ -5,7 +5,7 @@ from support import ROOT, python
 
 PACKAGE = ROOT / "retseg"
 _BY_LEVEL = [
-    "images anatomy _support",
+    "images anatomy reasons _support",
     "datasets scoring measures",
     "layers losses metrics models inference presets",
     "analysis evaluation",

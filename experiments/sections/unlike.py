@@ -15,6 +15,7 @@ from retseg.datasets import Dataset, Scheme
 from retseg.datasets.reading import list_dataset
 from retseg.images.appearance import appearance_of, difference_from
 from retseg.images.photo import Photo
+from retseg.reasons import Code
 
 SECTIONS = ("OCT_LAYERS", "MoNuSeg", "RGC")
 FUNDUS = ("DRIVE", "STARE", "CHASE_DB1", "ARIA", "AVRDB", "HEI-MED", "ORVS", "ORDS-small")
@@ -33,7 +34,7 @@ def is_refused_as_fundus(path: Path, models: Models) -> bool:
         found = models.overseer(path)
     except retseg.RetsegError:
         return True
-    return any("fundus photo" in doubt.flag and doubt.withheld for doubt in doubts_about(found))
+    return any(doubt.code in (Code.NOT_FUNDUS, Code.ANGIOGRAM) for doubt in doubts_about(found))
 
 
 def main(root: str, split: str = "test") -> None:

@@ -1,8 +1,8 @@
 """Reasons to look at a fundus photo before trusting its masks, and the classes that are then not measured."""
 
 import math
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import cast
 
 import cv2
@@ -15,6 +15,7 @@ from retseg.images.field import Box, Field
 from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
 from retseg.inference.marks import Mark, Own
+from retseg.reasons import Code, Reason
 
 _SMALLEST_FIELD_PX = 200
 _LEAST_CLARITY, _DOUBTFUL_CLARITY = 0.65, 0.85
@@ -28,32 +29,21 @@ _LEAST_COLOUR = 0.01  # Grey has none, and the dullest clear photos have twice a
 _LEAST_RED = 0.7  # of the brightest channel. Even in the darkest eyes, green hardly outshines it.
 
 
-@dataclass(frozen=True)
-class Doubt:
-    flag: str  # Without one, the photo stays ok.
-    withheld: Collection[str] = ()  # the classes that are not to be measured
-    why: str = "the photo cannot be trusted"
-    note: str = ""  # for the row's reason, without a flag
-
-
-class Suspicion(Doubt):
-    """A doubt that a person can settle by looking at the masks. Once they accept the photo, it withholds nothing."""
-
-
-def doubts_about_lettering(found: Findings, own: Collection[str], *, fundus: bool) -> Iterator[Doubt]:
+def doubts_about_lettering(found: Findings, own: Collection[str], *, fundus: bool) -> Iterator[Reason]:
     field = found.field
     if field.private and field.hidden:
-        yield Doubt("", note="the file says that text is burnt into it, so its pictures show only masks")
+        yield Reason(Code.REMARK, (), "the file says that text is burnt into it, so its pictures show only masks")
     elif field.private:
-        yield Doubt("the file says that text is burnt into it, but none was found, so its pictures show only masks")
+        text = "the file says that text is burnt into it, but none was found, so its pictures show only masks"
+        yield Reason(Code.LETTERING_MISSED, (), text)
     if not field.hidden or not (share := 1 - field.area / max(1, replace(field, hidden=()).area)):
         return
-    said = f"lettering was found, and {max(share, 0.001):.1%} of the field is hidden with it"
-    yield Doubt(said) if share > _MOST_HIDDEN else Doubt("", note=said)
+    text = f"lettering was found, and {max(share, 0.001):.1%} of the field is hidden with it"
+    yield Reason(Code.LETTERING if share > _MOST_HIDDEN else Code.REMARK, (), text)
     # Vessels and lesions are measured in what remains, but a shape that is cut has another size.
     shapes = [name for name in found.marks if name not in own and (not fundus or structure(name).kind == "outline")]
     if cut := [name for name in shapes if _borders(found.working[name], found.photo.working_field.hidden)]:
-        yield Doubt(f"hidden lettering cuts into the {cut[0]} mask", shapes, "lettering hides a part")
+        yield Reason(Code.LETTERING_CUTS, tuple(shapes), f"hidden lettering cuts into the {cut[0]} mask")
 
 
 def _borders(mask: np.ndarray, boxes: Collection[Box]) -> bool:
@@ -62,64 +52,63 @@ def _borders(mask: np.ndarray, boxes: Collection[Box]) -> bool:
     return any(mask[top:bottom, left:right].any() for left, top, right, bottom in grown)
 
 
-def _doubts_about_side(found: Findings) -> Iterator[Doubt]:
+def doubts_about(found: Findings, own: Collection[str] = (), *, wide_angle: float | None = None) -> Iterator[Reason]:
+    """The gravest first. The user answers for their `own` masks, so those are measured even in a poor photo.
+
+    `wide_angle` is that of a wide field, in degrees.
+    """
+    theirs = tuple(name for name in found.marks if name not in own)
+    if other_kind := _other_kind(found, wide_angle):
+        code, text = other_kind
+        two = found.field.shared or code is Code.TWO_PHOTOS
+        yield Reason(code, (*(found.marks if two else theirs), FRAME, LANDMARKS), text)
+    else:
+        looks = looks_of(found.photo.picture, found.field)
+        if fault := next(_faults(found, looks), None):
+            code, text = fault
+            yield Reason(code, (*theirs, LANDMARKS), text)
+        yield from _doubts_about_scale(found, theirs)
+        yield from _doubts_about_colour(found, looks, tuple(name for name in theirs if structure(name).needs_colour))
+        yield from _doubts_about_side(found)
+    if DISC in found.marks and not found.area(DISC):
+        yield Reason(Code.NO_DISC, (), "no optic disc was found")
+    for name in theirs:
+        if found.field.diameter < (least := structure(name).least_field_px):
+            yield Reason(Code.SMALL_FIELD, (name,), f"the field is under {least} px across, too small to show them")
+    kinds = {ARTERIES, VEINS}
+    if kinds <= set(found.marks) and kinds & set(own) and _longest_doubled(found) > _LONGEST_CROSSING:
+        text = "your arteries and veins overlap along a vessel; erase it from one of the two masks"
+        yield Reason(Code.KINDS_OVERLAP, (ARTERIES, VEINS), text)
+
+
+def _doubts_about_scale(found: Findings, theirs: Collection[str]) -> Iterator[Reason]:
+    """With no rim, only a disc of the ordinary size shows that the networks saw the photo at their own scale."""
+    if found.field.ellipse:
+        return
+    to_scale = DISC in found.marks and 0 < found.area(DISC) < math.pi * (_WIDEST_DISC * found.field.diameter / 2) ** 2
+    unsure = tuple(name for name in theirs if not to_scale and structure(name).kind != "outline")
+    yield Reason(Code.NO_RIM, unsure, "it shows no rim, so it may be a close crop or no fundus photo")
+
+
+def _doubts_about_colour(found: Findings, looks: Looks, needy: tuple[str, ...]) -> Iterator[Reason]:
+    """`needy` are the classes that cannot be told in a grey photo."""
+    if needy and looks.red < _LEAST_RED:
+        text = f"it lacks red, which {needy[0]} and the like need; it may be red-free, or have red and blue swapped"
+        yield Reason(Code.NO_RED, needy, text)
+    elif needy and looks.colour < _LEAST_COLOUR:
+        yield Reason(Code.NO_COLOUR, needy, f"it is grey or all of one tint, but {needy[0]} and the like need colour")
+    elif found.photo.two_colour:
+        # Arteries and veins come out alike.
+        need_blue = tuple(name for name in needy if structure(name).kind != "tree")
+        yield Reason(Code.NO_BLUE, need_blue, "it has no blue, so its green stood in for that")
+
+
+def _doubts_about_side(found: Findings) -> Iterator[Reason]:
     """The photo may be mislabelled, mirrored or upside down, and no look at its masks tells which."""
     stated = found.photo.stated_side
     if stated and (seen := side_of(found)) not in (None, stated):
-        flag = f"its file says the {stated} eye, but it looks like a {seen} one; it may be mirrored or upside down"
-        yield Doubt(flag, [SIDE], "file and picture disagree on the side")
-
-
-def doubts_about(
-    found: Findings, own: Collection[str] = (), *, wide_angle: float | None = None, accepted: bool = False
-) -> Iterator[Doubt]:
-    """The user answers for their `own` masks, so that a poor photo does not keep those from being measured.
-
-    Once a reviewer has `accepted` the photo, it is not called poor, and the checks that this would hide are made.
-    `wide_angle` is that of a wide field, in degrees.
-    """
-    masks, field = found.working, found.field
-    looks = looks_of(found.photo.picture, field)
-    theirs = [name for name in masks if name not in own]
-    both_kinds = {ARTERIES, VEINS} <= set(masks)
-    vessels = masks[VESSELS] if VESSELS in masks else masks[ARTERIES] | masks[VEINS] if both_kinds else None
-    disc_px = found.area(DISC) if DISC in masks else 0
-    fault = other_kind = _other_kind(found, wide_angle)
-    if other_kind:
-        two = field.shared or found.values.get("kind") == "two"
-        yield Doubt(fault, [*(masks if two else theirs), FRAME, LANDMARKS])
-    elif not accepted and (fault := next(_faults(found, looks, vessels), "")):
-        yield Suspicion(fault, [*theirs, LANDMARKS])
-    elif not field.ellipse:
-        # Only a disc of the ordinary size shows that the networks saw the photo at their own scale.
-        to_scale = 0 < disc_px < math.pi * (_WIDEST_DISC * field.diameter / 2) ** 2
-        unsure = [name for name in theirs if not to_scale and structure(name).kind != "outline"]
-        yield Doubt("it shows no rim, so it may be a close crop or no fundus photo", unsure, "its scale is unknown")
-    if not fault:
-        yield from _doubts_about_colour(found, looks, [name for name in theirs if structure(name).needs_colour])
-    if not other_kind:
-        yield from _doubts_about_side(found)
-    if DISC in masks and not disc_px:
-        yield Doubt("no optic disc was found")
-    for name in theirs:
-        if field.diameter < (least := structure(name).least_field_px):
-            yield Doubt("", [name], f"the field is under {least} px across, too small to show them")
-    if both_kinds and {ARTERIES, VEINS} & set(own) and _longest_doubled(found) > _LONGEST_CROSSING:
-        flag = "your arteries and veins overlap along a vessel; erase it from one of the two masks"
-        yield Doubt(flag, [ARTERIES, VEINS], "a vessel is marked as both artery and vein")
-
-
-def _doubts_about_colour(found: Findings, looks: Looks, needy: list[str]) -> Iterator[Doubt]:
-    """`needy` are the classes that cannot be told in a grey photo."""
-    why = "they need a colour photo"
-    if needy and looks.red < _LEAST_RED:
-        flag = f"it lacks red, which {needy[0]} and the like need; it may be red-free, or have red and blue swapped"
-        yield Doubt(flag, needy, why)
-    elif needy and looks.colour < _LEAST_COLOUR:
-        yield Doubt(f"it is grey or all of one tint, but {needy[0]} and the like need colour", needy, why)
-    elif found.photo.two_colour:
-        need_blue = [name for name in needy if structure(name).kind != "tree"]  # Arteries and veins come out alike.
-        yield Doubt("", need_blue, "they need blue", note="it has no blue, so its green stood in for that")
+        text = f"its file says the {stated} eye, but it looks like a {seen} one; it may be mirrored or upside down"
+        yield Reason(Code.WRONG_SIDE, (SIDE,), text)
 
 
 def _longest_doubled(found: Findings) -> float:
@@ -140,37 +129,46 @@ def _as_found(mark: Mark) -> np.ndarray:
     return mark.working
 
 
-def _other_kind(found: Findings, wide_angle: float | None) -> str:
+def _other_kind(found: Findings, wide_angle: float | None) -> tuple[Code, str] | None:
     kind = found.values.get("kind", "fundus")
     if kind == "two" or (found.field.shared and kind != "other"):
-        return "it seems to hold two photos, such as both eyes or a stereo pair; save each on its own"
+        return Code.TWO_PHOTOS, "it seems to hold two photos, such as both eyes or a stereo pair; save each on its own"
     if kind == "angiogram":
-        return "not a colour fundus photo: its lines are bright, as in an angiogram"
+        return Code.ANGIOGRAM, "not a colour fundus photo: its lines are bright, as in an angiogram"
     if kind != "fundus":
-        return "not a fundus photo, or too poor a one to tell"
+        return Code.NOT_FUNDUS, "not a fundus photo, or too poor a one to tell"
     if wide_angle and cast(float, found.values["clarity"]) >= _LEAST_CLARITY:  # In haze, the fovea is a guess.
-        return f"not an ordinary fundus photo: by its disc and fovea, it is a wide field of about {wide_angle:.0f}°"
-    return ""
+        text = f"not an ordinary fundus photo: by its disc and fovea, it is a wide field of about {wide_angle:.0f}°"
+        return Code.WIDE_FIELD, text
+    return None
 
 
-def _faults(found: Findings, looks: Looks, vessels: np.ndarray | None) -> Iterator[str]:
+def _faults(found: Findings, looks: Looks) -> Iterator[tuple[Code, str]]:
     """The likeliest cause first."""
-    field, clarity = found.field, cast(float, found.values.get("clarity", 1.0))
+    field = found.field
     if field.diameter < _SMALLEST_FIELD_PX:
-        yield f"too small: the field of view is only {field.diameter:.0f} px across"
+        yield Code.TOO_SMALL, f"too small: the field of view is only {field.diameter:.0f} px across"
     if field.ellipse and looks.lit * field.area < 0.45 * math.pi * field.ellipse[2] * field.ellipse[3]:
-        yield "mostly hidden"
+        yield Code.HIDDEN, "mostly hidden"
+    vessels = _vessels(found.working)
     share = math.inf if vessels is None else np.count_nonzero(vessels) / max(1, found.photo.working_field.area)
+    clarity = cast(float, found.values.get("clarity", 1.0))
     if clarity < (_DOUBTFUL_CLARITY if share < _AMPLE_VESSELS else _LEAST_CLARITY):
-        yield f"a poor photo: it seems {found.values['fault']}"
+        yield Code.POOR, f"a poor photo: it seems {found.values['fault']}"
     if vessels is not None:
         reach, connected = _tree(vessels, found.photo.working_field)
         if not _VESSEL_SHARE[0] <= share <= _VESSEL_SHARE[1]:
-            yield f"a poor photo, or not a fundus: vessels cover {share:.1%} of the field"
+            yield Code.ODD_VESSELS, f"a poor photo, or not a fundus: vessels cover {share:.1%} of the field"
         if connected < 0.6:
-            yield "a poor photo, or not a fundus: its vessels form no tree"
+            yield Code.ODD_VESSELS, "a poor photo, or not a fundus: its vessels form no tree"
         if reach < 0.5:
-            yield f"mostly hidden: vessels show in only {reach:.0%} of the field"
+            yield Code.HIDDEN, f"mostly hidden: vessels show in only {reach:.0%} of the field"
+
+
+def _vessels(masks: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    if VESSELS in masks:
+        return masks[VESSELS]
+    return masks[ARTERIES] | masks[VEINS] if {ARTERIES, VEINS} <= set(masks) else None
 
 
 def _tree(vessels: np.ndarray, field: Field) -> tuple[float, float]:

@@ -20,6 +20,7 @@ _ABOUT_THE_ROW = {
     "image": Column("The photo's path below the folder that was given", headline=True),
     "status": Column("ok; flagged, if it needs a look before it is trusted; or failed", headline=True),
     "reason": Column("Why it is flagged or failed, and why any measure is empty", headline=True),
+    "flags": Column("The codes of the reasons why it is not ok, with spaces between them"),
     "pixel_size_source": Column("table, option, dicom, ome or imagej; with none, there are no measures in µm"),
     "pixel_width_um": Column("The width of one pixel of the photo", UM),
     "pixel_height_um": Column("The height of one pixel of the photo", UM),
@@ -59,8 +60,9 @@ def sheet_of(
 
 def row_of(sheet: Sheet, size: PixelSize | None, own: Sequence[str]) -> Row:
     row: Row = {"pixel_size_source": size.source if size else "none"}
-    if size:
-        row |= {"pixel_width_um": float(size.um[0]), "pixel_height_um": float(size.um[1])}
+    if sheet.has_metric_columns:
+        width, height = map(float, size.um) if size else (None, None)
+        row |= {"pixel_width_um": width, "pixel_height_um": height}
     return row | {"own_masks": " ".join(own) or "none"} | sheet.cells()
 
 

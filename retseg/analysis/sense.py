@@ -1,15 +1,15 @@
 """Whether what the models found could be an eye's. The limits are wide, so that no disease is flagged away."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from retseg.analysis.checks import Doubt, Suspicion
 from retseg.anatomy import ARTERIES, CUP, DISC, TREES, VEINS, VESSELS, ZONE_B_RADII
 from retseg.images.field import Field
 from retseg.inference.findings import Findings
+from retseg.reasons import Code, Reason
 
 _GRID_PX = 400  # across the field
 _DISC_DIAMETERS = (0.055, 0.36)  # of the field: a small disc in a 60° photo, and a large one in a 20° photo
@@ -17,44 +17,27 @@ _MOST_OBLONG = 1.7
 _UNEVEN, _RAGGED = 0.035, 0.07  # how far the outline strays from an ellipse, as a share of the radius
 _LEAST_CROWDING = 0.7  # Around a disc, vessels lie 1.3 to 2 times as densely as in the whole field.
 _ARTERY_SHARES = (0.22, 0.68)
-_AVRS = (0.3, 1.15)
-_CONFUSED = "arteries and veins are doubtful"
 
 
-def doubts_about_anatomy(found: Findings, own: Collection[str]) -> Iterator[Doubt]:
+def doubts_about_anatomy(found: Findings, own: Collection[str]) -> Iterator[Reason]:
     """The user answers for their `own` masks, but for a cup that lies outside its disc."""
     if DISC not in found.marks and ARTERIES not in found.marks:  # Vessels alone leave nothing to check.
         return
     field, size = found.field, found.field.box_size_at(_GRID_PX)
     names = [name for name in (*TREES, DISC, CUP) if name in found.marks]
     covers = {name: found.cover_in_field(name, _GRID_PX) / np.float32(255) for name in names}
+    if {DISC, CUP} <= set(covers) and (covers[CUP] * (covers[DISC] == 0)).sum() > 0.1 * covers[CUP].sum():
+        yield Reason(Code.ODD_CUP, (CUP,), "the cup lies partly outside the disc")
     if DISC in covers and DISC not in own and field.ellipse:
         inside = field.clear_surround(np.ones(size[::-1], bool))
         yield from _doubts_about_disc(covers[DISC], covers.get(VESSELS) if VESSELS not in own else None, inside)
     if field.hidden and DISC in covers and set(TREES) & set(covers) and _hides_zone_b(covers[DISC] > 0.5, field):
-        yield Doubt("lettering hides a part of zone B", [DISC], "lettering hides vessels near the disc")
-    if {DISC, CUP} <= set(covers) and (covers[CUP] * (covers[DISC] == 0)).sum() > 0.1 * covers[CUP].sum():
-        yield Doubt("the cup lies partly outside the disc", [CUP], "the cup is not within the disc")
+        yield Reason(Code.LETTERING_CUTS, (DISC,), "lettering hides a part of zone B")
     if {ARTERIES, VEINS} <= set(covers) and not set(TREES) & set(own) and covers[VEINS].any() | covers[ARTERIES].any():
         share = covers[ARTERIES].sum() / (covers[ARTERIES] + covers[VEINS]).sum()
         if not _ARTERY_SHARES[0] <= share <= _ARTERY_SHARES[1]:
-            yield _confused(Suspicion, f"{share:.0%} of the vessels were taken for arteries")
-
-
-def doubts_about_measures(values: Mapping[str, float], own: Collection[str]) -> Iterator[Doubt]:
-    avr = values.get("avr", np.nan)
-    if (avr < _AVRS[0] or avr > _AVRS[1]) and not {ARTERIES, VEINS} & set(own):
-        yield _confused(Doubt, f"the arteries came out {avr:.2f} times as wide as the veins")
-
-
-def doubts_left_by_corrections(uncorrected: Iterable[Doubt]) -> Iterator[Doubt]:
-    """To correct a vessel mends the equivalents. It bears out that the masks confuse the kinds, and leaves them so."""
-    if any(doubt.why == _CONFUSED for doubt in uncorrected):
-        yield Doubt("", [ARTERIES, VEINS], "their masks are doubtful, and corrections mend only CRAE, CRVE and AVR")
-
-
-def _confused(kind: type[Doubt], sign: str) -> Doubt:
-    return kind(f"{sign}, so the two kinds are likely confused", [ARTERIES, VEINS], _CONFUSED)
+            text = f"{share:.0%} of the vessels were taken for arteries, so the two kinds are likely confused"
+            yield Reason(Code.ODD_KINDS, (ARTERIES, VEINS), text)
 
 
 def _hides_zone_b(disc: np.ndarray, field: Field) -> bool:
@@ -66,16 +49,16 @@ def _hides_zone_b(disc: np.ndarray, field: Field) -> bool:
     return bool((distances < ZONE_B_RADII[1] * np.sqrt(disc.sum() / np.pi)).any())
 
 
-def _doubts_about_disc(cover: np.ndarray, vessels: np.ndarray | None, inside: np.ndarray) -> Iterator[Doubt]:
+def _doubts_about_disc(cover: np.ndarray, vessels: np.ndarray | None, inside: np.ndarray) -> Iterator[Reason]:
     if not (disc := cover > 0.5).any():
         return
     unevenness = _unevenness(cover)
     # One that the rim cuts has another shape, and is not measured if much is lost.
     cut = (disc & ~cv2.erode(inside.view(np.uint8), np.ones((5, 5)), borderValue=0).view(bool)).any()
     if not cut and (fault := _disc_fault(disc, vessels, inside, unevenness)):
-        yield Suspicion(f"what was found as the optic disc {fault}", [DISC], "the disc is doubtful")
+        yield Reason(Code.ODD_DISC, (DISC,), f"what was found as the optic disc {fault}")
     elif unevenness > _UNEVEN:  # Zones bear a slight error in the disc, but its ratio to the cup does not.
-        yield Suspicion("", [CUP], "the disc's outline is too uneven to compare the cup with")
+        yield Reason(Code.UNEVEN_DISC, (CUP,), "the disc's outline is too uneven to compare the cup with")
 
 
 def _unevenness(cover: np.ndarray) -> float:

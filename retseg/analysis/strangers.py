@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 
 from retseg._support.errors import RetsegError
-from retseg.analysis.checks import Doubt, Suspicion
 from retseg.analysis.models import Models
 from retseg.anatomy import ANATOMY
 from retseg.images.appearance import appearance_of, difference_from
@@ -11,13 +10,14 @@ from retseg.images.field import find_field, looks_like_fundus
 from retseg.images.photo import Photo
 from retseg.inference.findings import Findings
 from retseg.inference.segmenter import Segmenter
+from retseg.reasons import Code, Reason
 
 
-def doubts_about_kind(found: Findings, models: Models, own: Collection[str]) -> Iterator[Doubt]:
+def doubts_about_kind(found: Findings, models: Models, own: Collection[str]) -> Iterator[Reason]:
     """Layers and cells are measured against each other, so the user's `own` masks count only if all are theirs."""
     flags = (_flag(found.photo, model, models) for model in models.segmenters if not set(model.names) <= set(own))
     if flag := next(filter(None, flags), ""):
-        yield Suspicion(flag, models.names, "the model does not know such images")
+        yield Reason(Code.OTHER_KIND, tuple(models.names), flag)
 
 
 def _flag(photo: Photo, model: Segmenter, models: Models) -> str:

@@ -17,14 +17,13 @@ from retseg._support.files import printable
 from retseg._support.hashes import digest, file_digest, files_digest, status_digest
 from retseg._support.quiet import mute_readers
 from retseg._support.version import __version__
-from retseg.analysis.checks import Doubt
 from retseg.analysis.eye import Eye, analyse
 from retseg.analysis.models import Models, open_models
 from retseg.batch.folder import PhotoFiles
 from retseg.batch.inputs import Input
 from retseg.batch.record import RECORD_FILE, Entry
 from retseg.batch.review.decisions import fingerprint_of, turn_mark
-from retseg.batch.review.flags import flag_hash
+from retseg.batch.review.flags import flag_hashes
 from retseg.batch.review.photo_review import PhotoReview, digest_of
 from retseg.batch.review.places import places_hit
 from retseg.batch.whereabouts import located
@@ -33,6 +32,7 @@ from retseg.images.orientation import turned
 from retseg.images.picture_hash import HashedPhoto
 from retseg.images.search import is_archive
 from retseg.images.write import write_mask, write_picture, write_probabilities
+from retseg.reasons import Code, Reason, to_be_said
 
 _PLACE = ("x_px", "y_px")
 _OWN_FAULTS = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EILSEQ, errno.EINVAL)
@@ -74,11 +74,12 @@ class Job:
         except Halt:
             raise
         except (MemoryError, cv2.error) as error:
-            reason = "out of memory" if getattr(error, "code", -4) == cv2.Error.StsNoMem else "it cannot be processed"
+            text = "out of memory" if getattr(error, "code", -4) == cv2.Error.StsNoMem else "it cannot be processed"
+            reason = Reason(Code.CRASHED, (), text)
         except (RetsegError, OSError) as error:
-            reason = getattr(error, "strerror", None) or str(error)
+            reason = Reason(Code.BAD_FILE, (), getattr(error, "strerror", None) or str(error))
         except Exception as error:
-            reason = f"a fault in retseg ({type(error).__name__}: {error})"
+            reason = Reason(Code.CRASHED, (), f"a fault in retseg ({type(error).__name__}: {error})")
         half_written = self.files_seen(one) != untouched
         return self.failure(one, earlier.but(interrupted=True) if half_written else earlier, reason)
 
@@ -86,11 +87,12 @@ class Job:
         """Of a photo that has not been worked on, by which its files are found if the run is stopped."""
         return self._entry(one, status="failed", listed=False, interrupted=True)
 
-    def failure(self, one: Input, earlier: Entry, reason: str) -> Entry:
+    def failure(self, one: Input, earlier: Entry, reason: Reason) -> Entry:
         kept = earlier.model_dump(include={"content", "file", "picture", "edits", "unturned", "written", "interrupted"})
+        reasons = [reason._replace(text=printable(reason.text))]
         if earlier.content:
-            reason += " (the masks of this name are from an earlier run)"
-        return self._entry(one, status="failed", reason=printable(reason), **kept)
+            reasons.append(Reason(Code.REMARK, (), "the masks of this name are from an earlier run"))
+        return self._entry(one, status="failed", reasons=reasons, **kept)
 
     def is_done(self, one: Input, earlier: Entry, review: PhotoReview) -> bool:
         """Whether nothing has changed since: photo, masks, models, settings or what a review asks for."""
@@ -145,7 +147,7 @@ class Job:
             own=own,
             doubts=doubts,
             accepted=accepted,
-            was_shown=lambda flag: not review.unseen(content, masks, [flag_hash(flag)]),
+            was_shown=lambda flag: not review.unseen(content, masks, flag_hashes([flag])),
             corrections=corrections,
         )
         if not eye.findings:
@@ -165,10 +167,10 @@ class Job:
         # An edit of a class that is not among today's must not come to pass for this photo's.
         edits |= {name: hashes for name, hashes in earlier.edits.items() if name not in files.classes}
         values = {name: value for name, value in eye.values.items() if value is not None}
-        outcome = {"status": eye.status, "reason": "; ".join(eye.reasons), "values": values, "details": eye.details}
+        outcome: dict[str, Any] = {"status": eye.status, "values": values, "details": eye.details}
+        outcome |= {"reasons": to_be_said(eye.doubts), "empty": eye.empty}
         reviewed = {"accepted": accepted, "corrections": digest_of(corrections), "changes": eye.changes}
-        flags = tuple(map(flag_hash, eye.flags))
-        reviewed |= {"flags": flags, "unseen": review.unseen(content, masks, flags)}
+        reviewed |= {"unseen": review.unseen(content, masks, flag_hashes(eye.flags))}
         reviewed |= {"places": places_hit(corrections, eye.sheet)}
         hashes = {
             "seen": seen,
@@ -191,20 +193,23 @@ class Job:
 
     def _own_masks(
         self, one: Input, edited: dict[str, Path], stale: list[str]
-    ) -> tuple[dict[str, np.ndarray], list[Doubt]]:
+    ) -> tuple[dict[str, np.ndarray], list[Reason]]:
         given = {name: path for name, path in (one.masks or {}).items() if path}
         paths = {}
         doubts = []
         for name, path in edited.items():
             if self.command == "segment" or name in given:
-                doubts.append(Doubt(f"its {name} mask has been edited and was kept; --overwrite replaces it"))
+                text = f"its {name} mask has been edited and was kept; --overwrite replaces it"
+                doubts.append(Reason(Code.MASK_UNUSED, (), text))
             elif name in stale:
-                flag = f"the photo has changed since its {name} mask was edited; edit that again, or delete it"
-                doubts.append(Doubt(flag, self.models.names, "a mask is of another photo"))
+                text = f"the photo has changed since its {name} mask was edited; edit that again, or delete it"
+                doubts.append(Reason(Code.STALE_MASK, tuple(self.models.names), text))
             else:
                 paths[name] = path
         lacking = (name for name in one.masks or () if name not in paths | given)
-        doubts += [Doubt(f"--masks has no {name} mask, so the model's is used") for name in lacking]
+        doubts += [
+            Reason(Code.MASK_MISSING, (), f"--masks has no {name} mask, so the model's is used") for name in lacking
+        ]
         if not paths | given:
             return {}, doubts
         from retseg.batch.own_masks import read_own_mask  # slow to import, and seldom needed

@@ -1,5 +1,6 @@
 """What an output folder holds, so that a run resumes, and replaces only retseg's own work."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,8 +15,11 @@ from retseg._support.settings import Settings
 from retseg._support.version import __version__
 from retseg.analysis.pixel_size import PixelSize
 from retseg.anatomy import RECORD_FILE as RECORD_FILE
+from retseg.batch.old_reasons import with_reasons
+from retseg.reasons import Code, Reason, flags_in
 
 JOURNAL_FILE = "progress.sqlite"
+FIRST_COLUMNS = ("image", "status", "reason", "flags")
 _BY_NAME = ("entries", "told", "identities")  # the journal's tables with rows for each photo
 
 
@@ -64,13 +68,14 @@ class Entry(Settings):
 
     image: str
     status: Literal["ok", "flagged", "failed", "accepted", "rejected"]  # The journal holds only the first three.
-    reason: str = ""
+    reasons: tuple[Reason, ...] = ()  # its flags, and then notes
+    empty: tuple[str, ...] = ()  # which cells are, and why
+    ruling: Reason | None = None  # a review's, in the place of all others; the journal holds none
     values: dict[str, int | float | str | None] = {}
     details: dict[str, list[dict[str, Any]]] = {}  # its rows in the tables beside results.csv, by their name
     size: tuple[int, int] | None = None  # of the photo
     accepted: bool = False  # It was measured as a photo that a reviewer has accepted.
-    flags: tuple[str, ...] = ()  # as hashes
-    unseen: tuple[str, ...] = ()  # those of them that came after it was accepted
+    unseen: tuple[str, ...] = ()  # the hashes of the flags that came after it was accepted
     places: tuple[tuple[tuple[int, int], tuple[int, int]], ...] = ()  # each correction's point, and its vessel's place
     changes: tuple[str, ...] = ()  # what the review made different, in words
     listed: bool = True  # If not, it has left the table, and is kept so that its files can be found.
@@ -93,8 +98,40 @@ class Entry(Settings):
     files_seen: str = ""  # of their sizes and times, which spares reading them
 
     @property
+    def standing(self) -> tuple[Reason, ...]:
+        return (self.ruling,) if self.ruling else self.reasons
+
+    @property
+    def flags(self) -> tuple[Code, ...]:
+        """Why it is not ok, the gravest first."""
+        return flags_in(self.standing)
+
+    @property
+    def said(self) -> str:
+        """Its reasons for people, without those of the empty cells."""
+        return "; ".join(reason.text for reason in self.standing)
+
+    @property
+    def reason(self) -> str:
+        return "; ".join(filter(None, (self.said, *self.empty)))
+
+    @property
     def row(self) -> dict[str, Any]:
-        return {"image": self.image, "status": self.status, "reason": self.reason} | self.values
+        first = self.image, self.status, self.reason, " ".join(self.flags)
+        return dict(zip(FIRST_COLUMNS, first, strict=True)) | self.values
+
+
+def _entry_of(text: str) -> Entry:
+    try:
+        return Entry.parse(text, JOURNAL_FILE)
+    except RetsegError as error:
+        try:
+            earlier = json.loads(text)
+        except ValueError:
+            raise error from None
+        if not isinstance(earlier, dict) or "reason" not in earlier:
+            raise
+        return Entry.parse(with_reasons(earlier), JOURNAL_FILE)
 
 
 def read_record(out: Path) -> Record | None:
@@ -136,7 +173,7 @@ class Journal:
 
     def get(self, name: str) -> Entry | None:
         row = self._database.execute("SELECT entry FROM entries WHERE name = ?", [name]).fetchone()
-        return row and Entry.parse(row[0], JOURNAL_FILE)
+        return row and _entry_of(row[0])
 
     def put(self, name: str, entry: Entry) -> None:
         self._database.execute(
@@ -168,7 +205,7 @@ class Journal:
     def __iter__(self) -> Iterator[tuple[str, Entry]]:
         """In the order of their names."""
         for name, text in self._database.execute("SELECT name, entry FROM entries ORDER BY name"):
-            yield name, Entry.parse(text, JOURNAL_FILE)
+            yield name, _entry_of(text)
 
     def listed(self) -> Iterator[tuple[str, Entry]]:
         """Those that stand in the table."""

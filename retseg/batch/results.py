@@ -11,14 +11,14 @@ from retseg._support.hashes import file_digest
 from retseg._support.progress import say
 from retseg.batch.folder import CELLS, COLUMNS, DETAILS, REPORT, TABLE
 from retseg.batch.job import Job
-from retseg.batch.record import Record, Told, write_record
+from retseg.batch.record import FIRST_COLUMNS, Record, Told, write_record
 from retseg.batch.review.study_review import StudyReview
 from retseg.batch.untouched import has_untouched_pages
 
 
 def write_results(job: Job, review: StudyReview, record: Record, told: Mapping[str, Told]) -> None:
     tables: dict[str, tuple[Rows, Sequence[str]]] = {
-        TABLE: ((entry.row for _, entry in review.listed()), ["image", "status", "reason"])
+        TABLE: ((entry.row for _, entry in review.listed()), FIRST_COLUMNS)
     }
     if job.command == "measure":
         from retseg.analysis.row import detail_columns

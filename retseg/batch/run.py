@@ -24,6 +24,7 @@ from retseg.batch.told import Telling
 from retseg.batch.upgrade import upgrade
 from retseg.batch.upkeep import ADVICE, Upkeep
 from retseg.images.labels import describe
+from retseg.reasons import Code, Reason
 
 _LIBRARIES = ("ai-edge-litert", "numpy", "opencv-python-headless", "pillow", "scikit-image", "scipy")
 
@@ -114,12 +115,13 @@ def _work_through(
     with Bar("photos", len(inputs)) as bar, closing(workers.map(job, left_to_do())) as outcomes:
         for (one, earlier, reviewed), entry in outcomes:
             if entry is None:
-                entry = job.failure(one, earlier.but(interrupted=True), "it crashed its worker, or ran out of memory")
+                crash = Reason(Code.CRASHED, (), "it crashed its worker, or ran out of memory")
+                entry = job.failure(one, earlier.but(interrupted=True), crash)
             journal.put(printable(one.output), entry)
             entry = reviewed.applied_to(entry)
             tally[entry.status] += 1
             if entry.status != "ok":
-                say(f"{entry.status}: {entry.image}: {entry.reason.partition('; empty: ')[0]}")
+                say(f"{entry.status}: {entry.image}: {entry.said}")
             bar.advance()
     with journal.at_once():
         for name, files_seen in seen_again.items():

@@ -7,7 +7,7 @@ from typing import Any
 from retseg._support.progress import say
 from retseg.analysis.models import Models
 from retseg.analysis.row import dictionary
-from retseg.batch.record import Entry, Told
+from retseg.batch.record import FIRST_COLUMNS, Entry, Told
 from retseg.batch.review.study_review import StudyReview
 from retseg.images.labels import describe
 from retseg.measures.declared import Column
@@ -42,7 +42,7 @@ class Table:
             reviewed |= bool(entry.changes)  # Its decisions may have left the review.
         self.columns = dictionary(models, metric=self.metric)
         if reviewed:
-            first = {name: self.columns.pop(name) for name in ("image", "status", "reason")}
+            first = {name: self.columns.pop(name) for name in FIRST_COLUMNS}
             first["status"] = first["status"]._replace(meaning=first["status"].meaning + _MORE_STATUSES)
             self.columns = first | _ABOUT_THE_REVIEW | self.columns
         if copies := [" = ".join(same) for content, same in by_content.items() if content and len(same) > 1]:

@@ -14,6 +14,7 @@ from retseg.measures.disc import Disc
 from retseg.measures.regions import ZONE_B, Ring
 
 COEFFICIENTS = {ARTERIES: 0.88, VEINS: 0.95}
+FEWEST_VESSELS = 3
 MOST_VESSELS = 6
 # In disc radii.
 _SHORTEST_PIECE, _WIDEST_GAP, _SHORTEST_SPAN = 0.12, 0.4, 0.25
@@ -47,6 +48,11 @@ def _heading(points: np.ndarray, width: float) -> np.ndarray:
     distances = norms(points - points[0])
     ahead = np.abs(distances - 2 * width).argmin()
     return (points[ahead] - points[0]) / max(distances[ahead], 1e-9)
+
+
+def artery_to_vein(arteries: Sequence[float], veins: Sequence[float]) -> float:
+    """The ratio of the equivalents, from equal numbers of widths. Each kind is given with its widest first."""
+    return central_equivalent(arteries[: len(veins)], ARTERIES) / central_equivalent(veins[: len(arteries)], VEINS)
 
 
 def central_equivalent(widths: Sequence[float], kind: str) -> float:

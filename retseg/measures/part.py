@@ -11,13 +11,13 @@ from retseg.measures.arcades import arcade_width
 from retseg.measures.centrelines import Centrelines
 from retseg.measures.declared import Unmeasurable, refuse
 from retseg.measures.disc import Disc
-from retseg.measures.equivalents import MOST_VESSELS, central_equivalent
+from retseg.measures.equivalents import FEWEST_VESSELS, MOST_VESSELS, artery_to_vein, central_equivalent
 from retseg.measures.fundus import Fundus
 from retseg.measures.landmarks import Landmarks
 from retseg.measures.regions import FIELD, QUADRANTS, Ring, Zone
 
 # For CRAE and CRVE. With less of zone B in view, the nasal vessels are missing, and both read about a fifth too low.
-FEWEST_VESSELS, LEAST_VISIBLE = 3, 0.75
+LEAST_VISIBLE = 0.75
 _RIM_RAYS = 30  # to a sector
 
 
@@ -76,8 +76,7 @@ class Part:
         return central_equivalent(self.widths(self.name, FEWEST_VESSELS), self.name)
 
     def artery_to_vein(self) -> float:
-        arteries, veins = self.widths(ARTERIES, FEWEST_VESSELS), self.widths(VEINS, FEWEST_VESSELS)
-        return central_equivalent(arteries[: len(veins)], ARTERIES) / central_equivalent(veins[: len(arteries)], VEINS)
+        return artery_to_vein(self.widths(ARTERIES, FEWEST_VESSELS), self.widths(VEINS, FEWEST_VESSELS))
 
     def arcade_width(self, name: str) -> float:
         quarters = self.landmarks.arcades()

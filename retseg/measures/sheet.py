@@ -2,15 +2,27 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from retseg.anatomy import CELL_TABLES, DISC, FRAME, PROFILES, REGION_TABLE, VESSEL_TABLE, Correction
+from retseg.anatomy import (
+    ARTERIES,
+    CELL_TABLES,
+    DISC,
+    FRAME,
+    KINDS,
+    PIXEL_SIZE,
+    PROFILES,
+    REGION_TABLE,
+    VEINS,
+    VESSEL_TABLE,
+    Correction,
+)
 from retseg.images.cells import CellLabels
-from retseg.measures.catalogue import columns, kinds_of, region_columns
+from retseg.measures.catalogue import EQUIVALENTS, columns, kinds_of, region_columns
 from retseg.measures.centrelines import Spacing
 from retseg.measures.declared import DA, DD, LENGTH, PX, PX2, UM_ESTIMATED, Column, Masks, Unit, Unmeasurable, refuse
 from retseg.measures.fundus import Fundus
@@ -32,13 +44,17 @@ class Measured:
         self.columns, self.calibrated = declared, pixel_um is not None
         width, height = np.broadcast_to(1 if pixel_um is None else pixel_um, 2).tolist()
         self.spacing: Spacing = (width, height)
-        self.values: dict[str, Any] = {}  # numbers, or words such as "left"; NaN where it is empty
+        self.has_metric_columns = self.calibrated  # or it would have, but for a pixel size that is not believed
+        self.values: dict[str, Any] = dict.fromkeys(
+            declared, math.nan
+        )  # numbers, or words such as "left"; NaN where it is empty
         self.reasons: dict[str, str] = {}
         self.sizes: dict[Unit, float] = {PX: width, PX2: width * height}  # in the unit of the spacing
         self.estimated_um: Callable[[], float] = lambda: math.nan  # likewise; it may refuse
 
     def fill(self, part_of: Callable[[str, Zone], object], obstacles: Mapping[str, str]) -> None:
         """`part_of` gives what the measures of a class in a zone work on. `obstacles` are by class."""
+        self.withhold(obstacles)
         part_of = lru_cache(1)(part_of)  # A part may hold a whole mask.
 
         @lru_cache(1)  # Its units follow one another.
@@ -46,20 +62,21 @@ class Measured:
             return function(part_of(subject, zone))
 
         for name, column in self.columns.items():
+            if name in self.reasons:
+                continue
             measure, unit, (subject, zone) = column.measure, column.unit, column.part
             assert measure
             try:
-                refuse(*(obstacles.get(needed, "") for needed in (*measure.needs, subject)))
                 if isinstance(value := measured(measure.function, subject, zone), str):
                     self.values[name] = value
                     continue
-                refuse(self.lack_of(unit), obstacles.get(DISC, "") if unit in (DD, DA) else "")
+                refuse(self.lack_of(unit))
                 if not math.isfinite(value):
                     refuse(measure.why.format(name=subject, zone=zone, part=part_of(subject, zone)))
                 size = self.estimated_um() if unit == UM_ESTIMATED else self.sizes.get(unit)
                 self.values[name] = value / size if size else value
             except Unmeasurable as reason:
-                self.values[name], self.reasons[name] = math.nan, str(reason)
+                self._empty(name, str(reason))
 
     def lack_of(self, unit: Unit) -> str:
         if unit.metric and not self.calibrated:
@@ -68,11 +85,16 @@ class Measured:
             return "the pixels are not square"
         return ""
 
-    def withhold(self, classes: Collection[str], reason: str, *, sparing: Collection[str] = ()) -> None:
-        """Empty all that has been measured of these classes, `sparing` some groups of columns."""
-        for name, column in self.columns.items():
-            if column.part[0] in classes and column.group not in sparing and name not in self.reasons:
-                self.values[name], self.reasons[name] = math.nan, reason
+    def withhold(self, obstacles: Mapping[str, str]) -> None:
+        """Empty each cell that rests on one of these classes, whether it has been measured yet or not."""
+        self.has_metric_columns |= PIXEL_SIZE in obstacles
+        for name, column in self.columns.items() if obstacles else ():
+            if reason := next(filter(None, map(obstacles.get, _grounds_of(column))), None):
+                self._empty(name, reason)
+
+    def _empty(self, column: str, reason: str) -> None:
+        self.values[column] = math.nan
+        self.reasons.setdefault(column, reason)
 
     def empty_columns(self) -> dict[str, list[str]]:
         """By reason."""
@@ -95,7 +117,20 @@ class Measured:
         return notes
 
     def _stands(self, column: str) -> bool:
-        return self.calibrated or not self.columns[column].unit.metric
+        return self.has_metric_columns or not self.columns[column].unit.metric
+
+
+def _grounds_of(column: Column) -> Iterator[str]:
+    """The classes on which its value rests."""
+    assert column.measure
+    subject = column.part[0]
+    yield from (*column.measure.needs, subject)
+    if subject in (ARTERIES, VEINS) and column.group != EQUIVALENTS:
+        yield KINDS
+    if column.unit in (DD, DA):
+        yield DISC
+    if column.unit.metric:
+        yield PIXEL_SIZE
 
 
 def _rounded(value: float | str) -> Cell:
@@ -112,14 +147,15 @@ class Sheet(Measured):
         self.regions = {zone.name: Measured(some, pixel_um) for zone, some in region_columns(kinds).items()}
         self.tables: dict[str, list[dict[str, object]]] = {}  # with a row for each cell, or each place on a layer
         self.zone_b: list[Vessel] = []
+        self.too_soft = False  # for widths
         self.missed: list[Correction] = []  # the corrections that hit no vessel
         self.guides: dict[str, list[np.ndarray]] = {}  # lines to draw, as x and y in pixels
         self.tracing: Tracing | None = None
 
-    def withhold(self, classes: Collection[str], reason: str, *, sparing: Collection[str] = ()) -> None:
-        super().withhold(classes, reason, sparing=sparing)
+    def withhold(self, obstacles: Mapping[str, str]) -> None:
+        super().withhold(obstacles)
         for region in self.regions.values():
-            region.withhold(classes, reason, sparing=sparing)
+            region.withhold(obstacles)
         self.zone_b = as_used(self.zone_b, self.values)
 
     @property
@@ -167,8 +203,10 @@ def measure_fundus(
         row.fill(lambda name, zone: frame if name == FRAME else Part(frame, name, zone), fundus.obstacles)
     sizes = {unit.suffix: sheet.sizes.get(unit, 1) for unit in LENGTH if not (sheet.lack_of(unit) or fundus.too_soft)}
     sheet.zone_b = as_used([vessel.in_units(sizes) for vessel in fundus.zone_b], sheet.values)
-    sheet.missed, sheet.guides = fundus.missed, frame.guides()
     sheet.tracing = tracing_of(fundus, frame.overview.disc)
+    sheet.too_soft = bool(fundus.too_soft)
+    sheet.missed = fundus.missed
+    sheet.guides = frame.guides()
     return sheet
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from retseg.anatomy import ARTERIES, VEINS, Correction, structure
 from retseg.measures.centrelines import Spacing
 from retseg.measures.declared import LENGTH, PLACE, Column
-from retseg.measures.equivalents import MOST_VESSELS, Trunk
+from retseg.measures.equivalents import FEWEST_VESSELS, MOST_VESSELS, Trunk, artery_to_vein
 
 _EQUIVALENTS = {known.singular: known.equivalent for known in map(structure, (ARTERIES, VEINS))}
 _LEAST_REACH_PX = 3  # of a correction
@@ -87,6 +87,17 @@ def as_used(vessels: Sequence[Vessel], values: Mapping[str, Any]) -> list[Vessel
         )
         for vessel in vessels
     ]
+
+
+def ratio_as_found(vessels: Sequence[Vessel]) -> float:
+    """The AVR that they would give with no correction. NaN if the photo gives no equivalent."""
+    arteries, veins = (
+        sorted((vessel.width for vessel in vessels if vessel.found_as == kind), reverse=True)[:MOST_VESSELS]
+        for kind in _EQUIVALENTS
+    )
+    if min(len(arteries), len(veins)) < FEWEST_VESSELS or not any(vessel.in_equivalent for vessel in vessels):
+        return math.nan
+    return artery_to_vein(arteries, veins)
 
 
 def vessel_rows(vessels: Sequence[Vessel], values: Mapping[str, Any]) -> Iterator[dict[str, object]]:

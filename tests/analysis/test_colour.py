@@ -14,7 +14,7 @@ from retseg.inference.findings import Findings
 
 def flags(picture):
     masks = {"haemorrhages": np.zeros(np.shape(picture)[:2], bool)}
-    return [doubt.flag for doubt in doubts_about(Findings(Photo.read(picture)).with_own(masks)) if doubt.flag]
+    return [doubt.text for doubt in doubts_about(Findings(Photo.read(picture)).with_own(masks)) if doubt.code.is_flag]
 
 
 def tinted(pixels, tint):

@@ -18,9 +18,11 @@ def test_python_gives_the_commands_row_flags_included(cli, photo):
     cli("measure", "in", "--out", "out", "--model", "vessels,disc", "--pixel-size-um", "30")
     rows = rows_of("out")
     assert [row["status"] for row in rows.values()] == ["failed", "flagged", "ok"]
+    assert [row["flags"] for row in rows.values()] == ["bad_file", "poor", ""]
     for name, row in rows.items():
         eye = retseg.measure(Path("in", name), model=["vessels", "disc"], pixel_size_um=30)
         assert (row.pop("image"), row.pop("status"), row.pop("reason")) == (name, eye.status, "; ".join(eye.reasons))
+        assert row.pop("flags").split() == list(eye.flags)
         filled = {column: value for column, value in eye.values.items() if value is not None}
         assert {column: type(filled[column])(text) for column, text in row.items() if text} == filled
         assert all(np.array_equal(mask, read_mask(Path("out", kind, name))) for kind, mask in eye.masks.items())
@@ -53,7 +55,7 @@ def test_the_models_own_overlap_is_not_held_against_an_edit(photo):
         found = (
             Findings(Photo.read(photo)).with_own({"arteries": overruled}).with_own({"arteries": both, "veins": both})
         )
-        assert any("overlap" in doubt.flag for doubt in doubts_about(found, ["arteries"])) == flagged
+        assert any(doubt.code == "kinds_overlap" for doubt in doubts_about(found, ["arteries"])) == flagged
 
 
 def test_a_large_crop_of_the_disc_gives_no_widths(eye):

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from shapes import ellipse, ray, stroke
 
-from retseg.analysis.sense import doubts_about_anatomy, doubts_about_measures
+from retseg.analysis.sense import doubts_about_anatomy
 from retseg.images.field import Field
 from retseg.images.photo import Photo
 from retseg.inference.findings import Findings
@@ -45,26 +45,21 @@ def test_an_eye_passes(changes):
 )
 def test_what_no_eye_has_is_flagged_and_withheld(changes, said, withheld):
     (doubt,) = doubts(changes)
-    assert (said in doubt.flag, doubt.withheld) == (True, withheld)
+    assert (said in doubt.text, list(doubt.classes)) == (True, withheld)
 
 
 @pytest.mark.parametrize(("top", "count"), [(260, 1), (330, 0)])
 def test_lettering_near_the_disc_withholds_what_is_measured_there(top, count):
     photo = replace(PHOTO, field=replace(PHOTO.field, hidden=((120, top, 280, top + 14),)))
-    assert ["zone B" in doubt.flag for doubt in doubts_about_anatomy(Findings(photo).with_own(EYE), ())] == [
+    assert ["zone B" in doubt.text for doubt in doubts_about_anatomy(Findings(photo).with_own(EYE), ())] == [
         True
     ] * count
 
 
 def test_a_slightly_uneven_disc_costs_only_the_cup():
     (doubt,) = doubts({"disc": EYE["disc"] | stroke(ray(30, 0, 24), 20)})
-    assert (doubt.flag, doubt.withheld) == ("", ["cup"])
+    assert (doubt.code.is_flag, doubt.classes) == (False, ("cup",))
 
 
 def test_the_user_answers_for_their_own_disc():
     assert doubts({"disc": ellipse(34, 70)}, own=["disc"]) == []
-
-
-@pytest.mark.parametrize(("avr", "count"), [(0.2, 1), (0.45, 0), (0.95, 0), (1.3, 1), (np.nan, 0)])
-def test_an_avr_that_no_eye_has(avr, count):
-    assert len(list(doubts_about_measures({"avr": avr}, ()))) == count

@@ -50,7 +50,8 @@ def status(image, card):
 
 def test_another_kind_is_flagged_and_not_measured_until_it_is_accepted(card, photo):
     eye = analyse(photo, models := models_with(card.but(window={"size": photo.size})))
-    assert eye.flags == ("it is unlike the images that trained the model; it differs most in colour",)
+    assert eye.flags == ("other_kind",)
+    assert eye.reasons[0] == "it is unlike the images that trained the model; it differs most in colour"
     assert eye.values["GCL_thickness_mean_px"] is eye.values["ganglion_cells_count"] is None
     assert not any(eye.sheet.tables.values())
     assert analyse(photo, models, accepted=True).values["GCL_thickness_mean_px"] == pytest.approx(15, abs=1)
@@ -80,5 +81,5 @@ def test_a_fine_tuned_model_knows_its_parents_images_too(card, section, cells, p
 
 def test_an_older_card_refuses_only_a_fundus_photo(card, photo, tmp_path):
     older = card.but(appearance=())
-    assert analyse(photo, models_with(older)).flags == ("it is a fundus photo, but the model is for sections",)
+    assert analyse(photo, models_with(older)).reasons[0] == "it is a fundus photo, but the model is for sections"
     assert status(Path(write_sections(tmp_path, 1), "images/0.png"), older) == "ok"

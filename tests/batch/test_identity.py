@@ -54,9 +54,10 @@ def read_colour(path, _models, own, doubts, **_):
     """The cup's area is the photo's colour, and so is the disc's unless that mask was edited."""
     photo = Image.open(path)
     masks = dict.fromkeys(("disc", "cup"), mask_of(photo.getpixel((0, 0))[0])) | own
-    found = SimpleNamespace(masks=masks, field=photo, overlay=lambda: photo)
+    marks = {name: SimpleNamespace(enlarged=mask.copy) for name, mask in masks.items()}
+    found = SimpleNamespace(marks=marks, field=photo, overlay=lambda: photo)
     values = {f"{name}_area_px2": int(mask.sum()) for name, mask in masks.items()}
-    return Eye("flagged" if doubts else "ok", [doubt.flag for doubt in doubts], values, found)
+    return Eye(doubts, values, found)
 
 
 @dataclass

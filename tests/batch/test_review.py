@@ -11,7 +11,7 @@ from PIL import ImageFilter
 from support import assignments, read_rows, rows_of, save, statuses, write_sections
 
 from retseg import RetsegError
-from retseg.analysis import checks, sense
+from retseg.analysis import checks, measured, sense
 from retseg.analysis.eye import analyse
 from retseg.analysis.models import Models
 from retseg.anatomy import Correction
@@ -21,6 +21,7 @@ from retseg.batch.review.photo_review import PhotoReview
 from retseg.batch.review.places import place_of, places_hit
 from retseg.batch.review.reading import read_review
 from retseg.inference.segmenter import find
+from retseg.reasons import Code
 
 DRAWN = np.hypot(*(np.indices((400, 400)) - np.reshape([180, 70], (2, 1, 1)))) < 20
 
@@ -68,6 +69,7 @@ def test_a_rejected_photo_has_no_measures_until_the_decision_is_removed(measure)
     assert (redone, "1 ok, 0 flagged, 0 failed, 1 rejected" in said) == ([], True)
     assert {name: text for name, text in rows_of("out")["a.png"].items() if text} == {
         **{"image": "a.png", "status": "rejected", "reason": "a reviewer rejected it: =lashes;'@lid"},
+        "flags": "rejected",
         **{"review": "rejected", "review_changes": "all measures emptied"},
         **{"review_note": "'=lashes;'@lid", "reviewer": "Zoë"},
     }
@@ -136,7 +138,9 @@ def test_a_correction_frees_no_measure_of_masks_that_confuse_the_kinds(analysed_
     before = analysed_eye()
     widest = next(vessel for vessel in before.sheet.zone_b if vessel.kind == "artery")
     if sign:
-        monkeypatch.setattr(sense, sign, (0, before.values["avr"] - 0.001 if sign == "_AVRS" else 0))
+        monkeypatch.setattr(
+            measured if sign == "_AVRS" else sense, sign, (0, before.values["avr"] - 0.001 if sign == "_AVRS" else 0)
+        )
         assert "confused" in analysed_eye().reasons[0]
     after = analysed_eye(corrections=[Correction(*widest.place, "vein")], accepted=sign == "_ARTERY_SHARES")
     assert after.values["avr"] < before.values["avr"] and after.details["vessels.csv"]
@@ -145,7 +149,7 @@ def test_a_correction_frees_no_measure_of_masks_that_confuse_the_kinds(analysed_
 
 
 def test_accepting_settles_no_doubt_that_a_poor_photo_hid(photo, monkeypatch):
-    monkeypatch.setattr(checks, "_faults", lambda *_: iter(["a poor photo"]))
+    monkeypatch.setattr(checks, "_faults", lambda *_: iter([(Code.POOR, "a poor photo")]))
     eye = analyse(photo.getchannel("G").convert("RGB"), Models(["disc"]), accepted=True)
     assert eye.values["disc_area_px2"] > 0 and eye.values["cup_area_px2"] is None
     cropped = analyse(photo.crop((60, 60, 340, 340)), Models(["disc"]), accepted=True)
@@ -163,9 +167,9 @@ def test_an_acceptance_does_not_cover_a_later_flag(measure):
 
 
 def test_a_suspicion_that_was_not_shown_keeps_its_cells_empty(photo, monkeypatch):
-    monkeypatch.setattr(checks, "_faults", lambda *_: iter(["a poor photo"]))
+    monkeypatch.setattr(checks, "_faults", lambda *_: iter([(Code.POOR, "a poor photo")]))
     eye = analyse(photo, Models(["disc"]), accepted=True, was_shown=lambda flag: False)
-    assert (eye.flags, eye.changes, eye.values["disc_area_px2"]) == (("a poor photo",), (), None)
+    assert (eye.flags, eye.changes, eye.values["disc_area_px2"]) == (("poor",), (), None)
 
 
 def verdict_of(folder, rows, **measured):

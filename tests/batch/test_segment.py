@@ -22,7 +22,9 @@ def test_outputs_mirror_the_inputs_and_equal_pythons(cli, photo):
         "retseg.json",
         "vessels/clinic a/é.1.png",
     ]
-    assert read_rows(Path("out/results.csv")) == [{"image": "clinic a/é.1.JPG", "status": "ok", "reason": ""}]
+    assert read_rows(Path("out/results.csv")) == [
+        {"image": "clinic a/é.1.JPG", "status": "ok", "reason": "", "flags": ""}
+    ]
     result = retseg.load()(source)
     assert np.array_equal(Image.open("out/vessels/clinic a/é.1.png"), result.mask * 255)
     saved = np.asarray(Image.open("out/probabilities/vessels/clinic a/é.1.png")) / 65535

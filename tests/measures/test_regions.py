@@ -101,7 +101,7 @@ def test_a_subfield_that_is_unknown_is_empty_and_says_why(change, reason, filled
 
 
 def test_a_class_that_is_withheld_later_leaves_the_regions_too():
-    (sheet := sheet_of()).withhold(["cup"], "it is doubtful")
+    (sheet := sheet_of()).withhold({"cup": "it is doubtful"})
     assert sheet.details["regions.csv"][-1] == {
         "region": "rim_temporal",
         "reason": "empty: rim_width_px rim_width_dd (it is doubtful)",

@@ -42,7 +42,7 @@ def test_corrections_apply_before_the_widest_are_chosen():
 def test_vessels_that_count_in_nothing_can_still_be_corrected():
     too_few = measure_fundus(MASKS, corrections=[at(25, "artery")])
     doubted = measure_fundus(MASKS, withheld=dict.fromkeys(["arteries", "veins"], "they are confused"))
-    (later := measure_fundus(MASKS)).withhold(["arteries", "veins"], "they are confused")
+    (later := measure_fundus(MASKS)).withhold(dict.fromkeys(["arteries", "veins"], "they are confused"))
     for sheet in (too_few, doubted, later):
         assert (len(sheet.zone_b), widths(sheet, "vein", "in_equivalent")) == (10, [])
         assert not any(one.in_avr for one in sheet.zone_b)

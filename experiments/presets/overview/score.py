@@ -34,7 +34,7 @@ OVERVIEW, VESSELS = load("overview"), load("vessels")
 
 def withheld(found: Findings, *, vessels: bool = True) -> bool:
     """As `measure` decides it. The vessels are found only if the overview lets the photo pass, which saves time."""
-    if any(LANDMARKS in doubt.withheld for doubt in doubts_about(found)):
+    if any(LANDMARKS in doubt.classes for doubt in doubts_about(found)):
         return True
     return vessels and withheld(VESSELS.add_to(found), vessels=False)
 

@@ -1,6 +1,5 @@
 """A methods paragraph for a paper, from the versions, models and counts of this study."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -16,11 +15,10 @@ _SIZE_SOURCES = {"table": "a table", "option": "one value given for the study"}
 
 
 def cause_of(entry: Entry) -> str:
-    """Why a photo is left out, without the figures and details that differ from photo to photo."""
-    if entry.status not in ("flagged", "failed"):
+    """Why a photo is left out: its gravest flag in brief, or what made it fail."""
+    if entry.status not in ("flagged", "failed") or not entry.flags:
         return ""
-    first = re.sub(r" \(.*\)$", "", entry.reason.split("; ")[0])
-    return re.sub(r"\d[\d.]*", "…", re.sub(r": [^:]*\d.*", "", first))
+    return entry.reasons[0].text if entry.status == "failed" else entry.flags[0].words
 
 
 @dataclass
@@ -41,7 +39,7 @@ class Counts:
         if entry.status == "flagged" and entry.values.get("review") == "disputed":
             self.disputed_vessels += 1
         elif entry.status == "flagged":
-            self.causes[cause_of(entry).partition(":")[0]] += 1
+            self.causes[cause_of(entry)] += 1
         if entry.values.get("review") not in (None, "", "outdated", "waiting"):
             self.reviewed += 1
             self.unsigned += not entry.values["reviewer"]

@@ -36,6 +36,7 @@ _FINGERPRINT = " fingerprint"
 _FLAGS = " flags"
 _SIZE = " size"
 _CAUSE = " cause"
+_EMPTY = " empty"
 _LESIONS = " lesions"
 _OWN = {
     _FILE: Column("Where the report keeps the photo's files"),
@@ -43,6 +44,7 @@ _OWN = {
     _FLAGS: Column("The hashes of its flags, which an acceptance answers"),
     _SIZE: Column("The photo's width and height in pixels"),
     _CAUSE: Column("The first reason why the photo is flagged or failed"),
+    _EMPTY: Column("Which of its cells are empty, and why; the page has these apart from its other reasons"),
     _LESIONS: Column("The kinds of lesion that were counted in the photo"),
 }
 _PIXEL_ENDINGS = ("_px", "_px2", "_per_mpx")
@@ -66,6 +68,8 @@ def write_report(out: Path, models: Models, table: Table, record: Record) -> Non
                 _FILE: report_stem(output),
                 _FLAGS: " ".join(flags_of(entry)),
                 _CAUSE: cause_of(entry),
+                "reason": entry.said,
+                _EMPTY: "\n".join(entry.empty),
                 _LESIONS: _lesions_in(entry, lesions),
             }
             if entry.size:

@@ -16,6 +16,7 @@ from retseg.batch.report.outlines import line_path, mask_path, ring_path, spread
 from retseg.batch.review.places import place_of
 from retseg.measures.tracing import Tracing
 from retseg.measures.zone_b import Vessel
+from retseg.reasons import to_be_said
 
 _LONGEST_SIDE_PX = 4096  # A tablet may refuse more.
 _QUALITY = 92  # with colour at full detail, since a microaneurysm differs from its ground mostly in hue
@@ -41,10 +42,10 @@ def write_photo_files(files: PhotoFiles, eye: Eye, fingerprint: str) -> None:
         "scale": scale,
         "greens": _greens(pixels),
         "masks": {name: _outline(name, found.cover(name, size)[field.window], inside) for name in found.marks},
-        "withheld": dict(eye.withheld),
+        "withheld": eye.withheld,
         "guides": {name: "".join(map(line_path, lines)) for name, lines in eye.sheet.guides.items()},
         "trunks": [_described(vessel, eye.sheet.zone_b) for vessel in eye.sheet.zone_b],
-        "reasons": [reason for reason in eye.reasons if not reason.startswith("empty: ")],
+        "reasons": [reason.text for reason in to_be_said(eye.doubts)],
         "values": {name: value for name, value in eye.values.items() if value is not None},
         "empty": eye.sheet.empty_columns(),
     }

@@ -10,6 +10,7 @@ from retseg.batch.record import Entry
 from retseg.batch.review.decisions import Decision, fingerprint_of, photo_in
 from retseg.batch.review.flags import flags_of
 from retseg.batch.review.places import Point
+from retseg.reasons import Code, Reason
 
 
 def digest_of(corrections: Sequence[Correction]) -> str:
@@ -92,16 +93,19 @@ class PhotoReview:
             return entry
         holding = self.holding(entry.content, entry.masks)
         verdict = self.verdict(entry)
-        entry = entry.model_copy(update={"flags": flags_of(entry)})  # before its reason changes
         if self.rejects(entry.content):
             notes = "; ".join(one.note for one in holding if one.decision == "reject" and one.note)
-            entry = _emptied(entry, "rejected", "a reviewer rejected it" + (notes and f": {notes}"))
+            text = f"a reviewer rejected it: {notes}" if notes else "a reviewer rejected it"
+            entry = _emptied(entry, "rejected", Reason(Code.REJECTED, (), text))
         elif verdict == "disputed":
             x, y = self.disputed_vessels(entry)[0]
-            entry = _emptied(entry, "flagged", f"reviewers disagree on a vessel: the one at {x}, {y}")
+            text = f"reviewers disagree on a vessel: the one at {x}, {y}"
+            entry = _emptied(entry, "flagged", Reason(Code.DISPUTED, (), text))
         elif verdict == "accepted" and entry.status == "flagged":
-            reason = f"a reviewer accepted it, though flagged: {entry.reason}"
-            entry = entry.model_copy(update={"status": "accepted", "reason": reason})
+            first = [
+                one._replace(text=f"a reviewer accepted it, though flagged: {one.text}") for one in entry.reasons[:1]
+            ]
+            entry = entry.model_copy(update={"status": "accepted", "reasons": (*first, *entry.reasons[1:])})
         said = [one for one in holding if one.decision != "undecided" or one.note]
         cells = {
             "review": verdict,
@@ -115,6 +119,6 @@ class PhotoReview:
         return self.unseen(entry.content, entry.masks, flags_of(entry))
 
 
-def _emptied(entry: Entry, status: str, reason: str) -> Entry:
-    emptied = {"values": {}, "details": {}, "changes": ("all measures emptied",)}
-    return entry.model_copy(update=emptied | {"status": status, "reason": reason})
+def _emptied(entry: Entry, status: str, ruling: Reason) -> Entry:
+    emptied = {"values": {}, "details": {}, "empty": (), "changes": ("all measures emptied",)}
+    return entry.model_copy(update=emptied | {"status": status, "ruling": ruling})

@@ -17,6 +17,7 @@ from retseg.batch.record import Entry
 from retseg.batch.report import page as pages
 from retseg.batch.review.reading import read_review
 from retseg.batch.study_table import StudyTable
+from retseg.reasons import Code, Reason
 
 ODD = "=Zoë, <!--<script><img src=x onerror=alert(1)> #1%&.png"
 MODELS = ("--model", "vessels,artery-vein,disc,overview")
@@ -245,12 +246,13 @@ def clinic(tmp_path):
     """60 photos with ages, of which the first has none and the second an exudate, and 8 that failed."""
     lacking = "empty: exudate_fovea_distance_px (no hard exudate was found)"
     entries = [
-        Entry(image=f"{n}.jpg", status="ok", size=(9, 9), reason=lacking, values={"hard_exudates_count": 0})
+        Entry(image=f"{n}.jpg", status="ok", size=(9, 9), empty=[lacking], values={"hard_exudates_count": 0})
         for n in range(60)
     ]
-    entries[1] = entries[1].but(reason="", values={"hard_exudates_count": 4})
-    causes = ["cannot be read: it is cut short"] * 5 + ["out of memory"] * 2 + ["out of memory (2 GB)"]
-    entries += [Entry(image=f"bad {n}.jpg", status="failed", reason=cause) for n, cause in enumerate(causes)]
+    entries[1] = entries[1].but(empty=[], values={"hard_exudates_count": 4})
+    causes = ["cannot be read: it is cut short"] * 5 + ["out of memory"] * 3
+    failures = [Reason(Code.BAD_FILE, (), cause) for cause in causes]
+    entries += [Entry(image=f"bad {n}.jpg", status="failed", reasons=[one]) for n, one in enumerate(failures)]
     titles = ",".join(f"test {n}" for n in range(12))
     lines = "".join(f"{n}.jpg,{n * 2.5 or 'NA'}{',1' * 12}\n" for n in range(60))
     (tmp_path / "people.csv").write_text(f"image,age,{titles}\n{lines}")

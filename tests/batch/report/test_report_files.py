@@ -22,6 +22,7 @@ from retseg.batch.report.methods import Counts, methods_of
 from retseg.batch.report.photo_files import write_photo_files
 from retseg.batch.review.places import place_of
 from retseg.measures.zone_b import Vessel
+from retseg.reasons import Code, Reason
 
 # Machado, Oliveira and Fernandes (2009), for linear RGB
 SIGHTS = {
@@ -98,14 +99,14 @@ def test_a_word_among_numbers_stands_last(missing):
 
 def test_the_methods_tell_of_this_study_and_cite_only_what_it_used():
     counts = Counts()
-    for status, reason, values in (
-        ("ok", "", {"pixel_size_source": "dicom"}),
-        ("accepted", "", {"review": "accepted", "reviewer": "Al"}),
-        ("rejected", "", {"review": "rejected", "reviewer": "Bo; al"}),
-        ("flagged", "mostly hidden: vessels show in only 31% of the field; empty: all", {}),
-        ("flagged", "mostly hidden", {}),
+    for status, reasons, values in (
+        ("ok", [], {"pixel_size_source": "dicom"}),
+        ("accepted", [], {"review": "accepted", "reviewer": "Al"}),
+        ("rejected", [], {"review": "rejected", "reviewer": "Bo; al"}),
+        ("flagged", [Reason(Code.HIDDEN, (), "mostly hidden: vessels show in only 31% of the field")], {}),
+        ("flagged", [Reason(Code.HIDDEN, (), "mostly hidden")], {}),
     ):
-        counts.add(Entry(image="a", status=status, reason=reason, values=values))
+        counts.add(Entry(image="a", status=status, reasons=reasons, values=values))
     methods = methods_of(Models(["vessels"]), counts)
     assert [reference.split()[0] for reference in methods["references"]] == ["Grisan", "Hart"]
     assert "micrometres for 1 of the usable images" in methods["text"]

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from browsing import POOR, MadeUpStudy, arrive_at, saved
+from browsing import LATER, POOR, MadeUpStudy, arrive_at, saved
 from playwright.sync_api import expect
 from support import ROOT, read_rows
 
@@ -159,13 +159,13 @@ def test_an_acceptance_answers_only_the_flags_that_it_saw(study, reviewer):
     page = reviewer()
     press(page, "a", then="b")
     saved(page, study.out / "review.csv")
-    assert study.run(a=f"{POOR}; no optic disc was found") == {"a": "outdated"}
+    assert study.run(a=[POOR, LATER]) == {"a": "outdated"}
     open_again(page, "a")
     expect(page.locator("#badges")).to_have_text("flagged outdated")
     expect(page.locator("#remarks")).to_contain_text("a flag has appeared")
     press(page, "a", then="b")
     saved(page, study.out / "review.csv")
-    assert study.run() == study.run(a=POOR) == {"a": "accepted"}
+    assert study.run() == study.run(a=[POOR]) == {"a": "accepted"}
 
 
 def test_saving_keeps_rows_and_cells_that_are_only_the_users(study, reviewer):
@@ -207,5 +207,5 @@ def test_a_file_and_a_browsers_drafts_of_version_1_open_whole(tmp_path, visitor)
     expect(page.locator("#photos tbody tr")).to_have_count(6)
     expect(page.locator(".badge.waiting")).to_have_count(0)
     for _ in range(2):
-        verdicts = study.run(a="a later flag", d="a later flag")
+        verdicts = study.run(a=[LATER], d=[LATER])
         assert (verdicts["a"], verdicts["d"]) == ("outdated", "outdated")

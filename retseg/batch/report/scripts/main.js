@@ -13,7 +13,7 @@ import { startPrinting } from "print.js";
 import { showSaving, startSaving } from "review-file.js";
 import { select } from "selection.js";
 import { folder } from "storage.js";
-import { Missing, cause, file, fingerprint, flags, image, load, reason, status, study } from "study.js";
+import { Missing, cause, empty, file, fingerprint, flags, image, load, reason, status, study } from "study.js";
 import { showSummary, startSummary } from "summary.js";
 import { pageOf, showTable, startTable, tableColumns } from "table.js";
 
@@ -66,7 +66,7 @@ function explain(error) {
 
 async function start() {
   fill(byId("study-name"), studyName);
-  await load([image, status, reason, cause, file, fingerprint, flags]);
+  await load([image, status, reason, empty, cause, file, fingerprint, flags]);
   // Many decisions at once are shown once.
   let due;
   const refresh = () =>

@@ -2,7 +2,7 @@
 
 import { address } from "address.js";
 import { notesOn, reviewedRows, verdictOn } from "decisions.js";
-import { allRows, columns, image, isUsable, lesions, load, named, reason, status } from "study.js";
+import { allRows, columns, empty, image, isUsable, lesions, load, named, reason, status } from "study.js";
 import { withoutAccents } from "words.js";
 
 const URGENCY = ["flagged", "failed", "accepted", "rejected", "ok"];
@@ -46,14 +46,13 @@ function inOrder({ column, descending }) {
 }
 
 // Why a cell is empty names just what the photo lacks, as in "no hard exudate". That is searched only if asked for.
-const withoutEmpty = (words) => words.split(/(?:^|; )empty: /)[0];
+const searchedFor = (terms) => (terms.some((one) => /^empty:?$/.test(one)) ? [...SEARCHED, empty] : SEARCHED);
 
 function containing(term, terms) {
   const found = new Uint8Array(allRows.length);
-  for (const column of SEARCHED.filter((one) => one.words)) {
+  for (const column of searchedFor(terms).filter((one) => one.words)) {
     column.searchable ??= column.words.map(withoutAccents);
-    const partly = column === reason && !terms.some((one) => /^empty:?$/.test(one));
-    const fits = column.searchable.map((word) => word.includes(term) && (!partly || withoutEmpty(word).includes(term)));
+    const fits = column.searchable.map((word) => word.includes(term));
     if (fits.includes(true)) for (const row of allRows) if (fits[column.values[row]]) found[row] = 1;
   }
   for (const row of reviewedRows()) if (withoutAccents(notesOn(row).join(" ")).includes(term)) found[row] = 1;

@@ -81,6 +81,7 @@ export const fingerprint = own("fingerprint");
 export const flags = own("flags");
 export const size = own("size");
 export const cause = own("cause");
+export const empty = own("empty");
 export const lesions = own("lesions");
 
 export const isUsable = (row) => status.at(row) === "ok" || status.at(row) === "accepted";

@@ -7,7 +7,7 @@ import { badge, byId, fill, html, keepingFocus } from "dom.js";
 import { hasDrafts } from "drafts.js";
 import { conditions, sorting } from "selection.js";
 import { recall, remember } from "storage.js";
-import { image, reason, status } from "study.js";
+import { empty, image, reason, status } from "study.js";
 import { asText, grouped } from "words.js";
 
 const PAGE_ROWS = 50;
@@ -54,12 +54,8 @@ export function cell(column, row) {
     return html("td", { class: "status" }, badgesOf(row), notes);
   }
   if (column !== reason) return html("td", { class: kindOf(column) }, asText(column.at(row)));
-  const parts = (reason.at(row) ?? "").split(/; (?=empty: )/);
-  return html(
-    "td",
-    { class: "reason" },
-    parts.map((part) => (part.startsWith("empty: ") ? html("small", {}, part) : part)),
-  );
+  const gaps = empty.at(row)?.split("\n") ?? [];
+  return html("td", { class: "reason" }, reason.at(row) ?? "", ...gaps.map((gap) => html("small", {}, gap)));
 }
 
 function line(row, visible) {
