@@ -83,9 +83,9 @@ class Part:
         if min(map(self.fundus.grid.visible_share, quarters)) < QUADRANTS[0].least_visible:
             raise Unmeasurable("an arcade lies mostly outside the field")
         refuse(self.fundus.too_soft)
-        width = float(np.mean([arcade_width(self.fundus.sized[name], quarter) for quarter in quarters]))
+        width = arcade_width(self.fundus.sized[name], quarters)
         if np.isnan(width):
-            raise Unmeasurable(f"an arcade shows too few {name}")
+            raise Unmeasurable(f"the arcades show too few {name}")
         return width
 
     @property

@@ -46,11 +46,11 @@ def test_without_a_fovea_the_side_says_where_they_lie_and_nothing_is_estimated(t
     assert sheet.reasons["vein_arcade_width_um_est"] == "no fovea was found"
 
 
-def test_one_arcade_alone_gives_a_reason():
+def test_an_arcade_out_of_view_or_a_missing_kind_gives_a_reason():
     cut = measure_fundus(eye(), field=np.indices((400, 400))[0] < 260, overview=overview())
     assert cut.reasons["arcade_avr"] == "an arcade lies mostly outside the field"
-    bare = measure_fundus(eye() | {"arteries": drawn({-50: 7})}, overview=overview())
-    assert bare.reasons["arcade_avr"] == "an arcade shows too few arteries"
+    bare = measure_fundus(eye() | {"arteries": drawn({160: 7})}, overview=overview())
+    assert bare.reasons["arcade_avr"] == "the arcades show too few arteries"
     assert bare.values["vein_arcade_width_px"] == pytest.approx(10, rel=0.03)
 
 
