@@ -16,5 +16,9 @@ def rows() -> list[dict[str, object]]:
     return [{"column": name} | one.described() for name, one in declared.items()]
 
 
-if __name__ == "__main__":
+def write() -> None:
     write_table(FILE, rows())
+
+
+if __name__ == "__main__":
+    write()

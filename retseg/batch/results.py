@@ -71,6 +71,10 @@ def _details(review: StudyReview, name: str) -> Rows:
 
 def _set_aside_if_edited(table: Path, record: Record) -> None:
     if table.exists() and file_digest(table) not in record.tables:
-        names = (table.with_stem(f"{table.stem}-edited-{number}") for number in itertools.count(1))
-        table.rename(aside := next(path for path in names if not path.exists()))
+        table.rename(aside := free_name(table, "edited"))
         say(f"{table} had been edited; that version is now {aside.name}.")
+
+
+def free_name(table: Path, word: str) -> Path:
+    names = (table.with_stem(f"{table.stem}-{word}-{number}") for number in itertools.count(1))
+    return next(path for path in names if not path.exists())

@@ -69,6 +69,10 @@ def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any
             remove_partial_files(job.out / name)
         if replaced := sorted(all_set_aside(job.out) - set_aside):
             say(f"Replaced files that may be yours are kept in {job.out}, for you to delete: {describe(replaced)}")
+        if job.command == "measure":
+            from retseg.batch.retired_columns import keep_retired_columns  # slow to import
+
+            keep_retired_columns(job.out, record, journal)
         write_results(job, review, record, journal.told())
     return tally
 

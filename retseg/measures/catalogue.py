@@ -12,19 +12,32 @@ from retseg.measures.declared import AREA, DA, DD, LENGTH, PLACE, UM_ESTIMATED, 
 from retseg.measures.fractal import fractal_dimension
 from retseg.measures.landmarks import Landmarks
 from retseg.measures.part import Part
-from retseg.measures.regions import FIELD, QUADRANTS, REGIONS, RIM_SECTORS, SUBFIELDS, ZONE_B, ZONE_C, ZONES, Zone
+from retseg.measures.regions import (
+    FIELD,
+    POSTERIOR_POLE,
+    QUADRANTS,
+    REGIONS,
+    RIM_SECTORS,
+    SUBFIELDS,
+    ZONE_B,
+    ZONE_C,
+    ZONES,
+    Zone,
+)
 from retseg.measures.repeatability import repeatabilities
+from retseg.measures.retired import RENAMED
 from retseg.measures.tortuosity import arc_over_chord, curvature_tortuosity, tortuosity_density
 
 EQUIVALENTS = "Central equivalents"  # the group that follows a reviewer's corrections
 _TREES = dict.fromkeys(TREES, (FIELD, *ZONES))
+_VEINS_NOT_IN_B = _TREES | {VEINS: (FIELD, ZONE_C)}
 _DISC, _CUP, _LESIONS, _LAYERS, _OUTLINES = ({kind: [FIELD]} for kind in (DISC, CUP, "lesion", "layer", "outlines"))
 _CELLS, _BOTH = _OUTLINES | {"dots": [FIELD]}, (ARTERIES, VEINS)
 _FRAME, _PLACE = {FRAME: [FIELD]}, [PLACE]
 _FEW, _CUT = "there are too few {name} in {zone.name}", "no {name} lie wholly in the image"
 _FEW_HERE = "there are too few {name} in the region"
 
-# Within a group, columns go by class and then by zone. A measure lacks a zone where it hardly agrees with observers'.
+# Within a group, columns go by class and then by zone. A measure lacks a zone where it does not hold.
 # fmt: off
 MEASURES = {
     "Photo": [
@@ -48,6 +61,8 @@ MEASURES = {
     ], "{Words}": [
         Measure("{one}_density{suffix}", Part.density, _TREES, headline=[VESSELS],
                 meaning="The share of the visible retina that {words} cover in {zone}"),
+        Measure("vessel_density_posterior_pole", Part.density, {VESSELS: [POSTERIOR_POLE]},
+                meaning="The share that vessels cover of a circle round the optic disc and the fovea"),
         # Which kind a thin vessel is remains unsure, and would decide the dimension.
         Measure("{prefix}fractal_dimension{suffix}",
                 lambda part: fractal_dimension(part.lines if part.name == VESSELS else part.main, part.fundus.diameter),
@@ -56,19 +71,21 @@ MEASURES = {
                         "Of arteries and veins, only the main ones count"),
         Measure("{prefix}calibre{suffix}", Part.calibre, _TREES, WIDTH, why=_FEW,
                 headline=[VESSELS], meaning="The mean width of the {words} in {zone}, weighted by area"),
-        Measure("{prefix}tortuosity{suffix}", lambda part: arc_over_chord(part.lines), _TREES, why=_FEW,
+        Measure("{prefix}tortuosity{suffix}", lambda part: arc_over_chord(part.lines), _VEINS_NOT_IN_B, why=_FEW,
                 headline=[VESSELS], meaning="How winding the {words} in {zone} are: length over straight distance"),
         Measure("{prefix}curvature_tortuosity{suffix}",
                 lambda part: curvature_tortuosity(part.lines, part.fundus.diameter),
-                _TREES | {ARTERIES: (FIELD, ZONE_C)}, [Unit("1/field diameter²")], why=_FEW,
+                _VEINS_NOT_IN_B | {ARTERIES: (FIELD, ZONE_C)}, [Unit("1/field diameter²")], why=_FEW,
                 meaning="How sharply the {words} in {zone} bend: their mean squared curvature"),
         Measure("{prefix}tortuosity_density{suffix}",
-                lambda part: tortuosity_density(part.lines, part.fundus.diameter), _TREES, [Unit("1/field diameter")],
-                why=_FEW, meaning="How often and how far the {words} in {zone} swing from side to side"),
-        Measure("{prefix}bifurcations{suffix}", lambda part: len(part.main.forks), _TREES, headline=[VESSELS],
+                lambda part: tortuosity_density(part.lines, part.fundus.diameter), _VEINS_NOT_IN_B,
+                [Unit("1/field diameter")], why=_FEW,
+                meaning="How often and how far the {words} in {zone} swing from side to side"),
+        Measure("{prefix}bifurcations{suffix}", lambda part: len(part.main.forks),
+                {VESSELS: (FIELD, ZONE_C), ARTERIES: ZONES}, headline=[VESSELS],
                 meaning="The number of forks of the main {words} in {zone}, without crossings"),
         Measure("{prefix}branching_angle{suffix}", Part.branching_angle,
-                _TREES | {ARTERIES: (FIELD, ZONE_C), VEINS: [ZONE_C]}, [Unit("degrees", "_deg")],
+                {VESSELS: [ZONE_B], ARTERIES: [FIELD], VEINS: [ZONE_C]}, [Unit("degrees", "_deg")],
                 why="no {name} fork in {zone.name}", meaning="The median angle at which the {words} in {zone} fork"),
     ], EQUIVALENTS: [
         Measure("{equivalent}", Part.equivalent, dict.fromkeys(_BOTH, (ZONE_B,)), WIDTH, needs=_BOTH, headline=_BOTH,
@@ -165,7 +182,12 @@ def kinds_of(
 
 def columns(kinds: Mapping[str, str]) -> dict[str, Column]:
     """They depend on the classes and their `kinds` alone, not on what the masks show."""
-    found = _declared(MEASURES, kinds, (FIELD, *ZONES) if DISC in kinds.values() else [FIELD])
+    zones = [FIELD]
+    if DISC in kinds.values():
+        zones += ZONES
+    if FRAME in kinds:
+        zones.append(POSTERIOR_POLE)
+    found = {RENAMED.get(name, name): column for name, column in _declared(MEASURES, kinds, zones).items()}
     found |= cell_in_layer_columns(kinds)
     known = repeatabilities() if set(kinds.values()) & {FRAME, DISC, *TREES, "lesion"} else {}
     return {name: column._replace(repeatability=known.get(name)) for name, column in found.items()}

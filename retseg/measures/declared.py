@@ -7,6 +7,7 @@ import numpy as np
 
 from retseg.measures.regions import FIELD as FIELD
 from retseg.measures.regions import Zone
+from retseg.measures.repeatability import Repeatability
 
 Masks = Mapping[str, np.ndarray]  # (H, W) booleans by class
 
@@ -47,14 +48,17 @@ class Column(NamedTuple):
     measure: Measure | None = None
     part: tuple[str, Zone] = ("", FIELD)  # the class that it measures, and where
     group: str = ""  # a heading for columns that belong together
-    repeatability: float | None = None  # the intraclass correlation between two photos of one eye
+    repeatability: Repeatability | None = None
 
     def described(self) -> dict[str, object]:
+        icc, change, share = self.repeatability or (None, None, None)
         return {
             "unit": self.unit.words,
             "meaning": self.meaning,
             "group": self.group,
-            "repeatability": self.repeatability,
+            "repeatability": icc,
+            "smallest_detectable_change": change,
+            "smallest_detectable_share": share,
         }
 
 

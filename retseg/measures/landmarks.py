@@ -89,6 +89,9 @@ class Landmarks:
             if zone.around == "disc":
                 refuse(self.fundus.obstacles.get(DISC, ""))
                 centre, unit = self.fundus.disc.centre, self.fundus.disc.radius
+            elif zone.around == "midpoint":
+                centre = (self.disc() + self.fovea()) / 2 * self.fundus.spacing
+                unit = self.distance()
             else:
                 centre = self.fovea() * self.fundus.spacing
                 unit = 1000 if self.calibrated else 1000 * self.estimated_um()

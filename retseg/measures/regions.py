@@ -16,8 +16,8 @@ _CORNERS = {"superotemporal": (-1, -1), "superonasal": (1, -1), "inferonasal": (
 class Zone:
     name: str
     letter: str = ""
-    radii: tuple[float, ...] = ()  # in radii of the disc, or in mm from the fovea
-    around: Literal["disc", "fovea"] = "disc"
+    radii: tuple[float, ...] = ()  # in radii of the disc, in mm from the fovea, or in distances between the two
+    around: Literal["disc", "fovea", "midpoint"] = "disc"
     towards: tuple[int, int] | None = None  # the middle of a quarter of the ring
     least_visible: float = 0.4
 
@@ -27,6 +27,8 @@ class Zone:
 
 FIELD, ZONE_B, ZONE_C = Zone("the field"), Zone("zone B", "b", ZONE_B_RADII), Zone("zone C", "c", (2, 5))
 ZONES = (ZONE_B, ZONE_C)
+# Photos of the disc and of the macula both show it, and it keeps clear of the rim's flare.
+POSTERIOR_POLE = Zone("the posterior pole", "", (0, 0.75), "midpoint", None, 0.75)
 
 # A lesion in the hidden part would be missed, so a subfield must show almost whole.
 _RINGS = {"inner": (0.5, 1.5), "outer": (1.5, 3)}

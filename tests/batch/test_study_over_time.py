@@ -21,6 +21,7 @@ from retseg.batch.executors import Workers
 from retseg.batch.folder import PhotoFiles
 from retseg.batch.record import open_journal
 from retseg.images.write import write_mask
+from retseg.measures import catalogue
 
 DRAWN = np.hypot(*(np.indices((400, 400)) - np.reshape([180, 70], (2, 1, 1)))) < 20
 
@@ -239,6 +240,23 @@ def test_a_folder_of_version_2_keeps_its_edit_review_manifest_and_pixel_size(cli
     assert Path("results/disc/9.png").read_bytes() == edit
     # Version 2 vouches for no file of a photo that has been renamed since.
     assert [name for name in files("results") if "edit" in name and Path(name).stem != "9"] == []
+
+
+def test_a_retired_column_outlasts_forgetting_and_is_kept_aside_once_it_goes(cli, version_2, monkeypatch):
+    for module in ("table", "retired_columns"):
+        monkeypatch.setattr(f"retseg.batch.{module}.RETIRED", ["cup_to_disc_area"])
+    kept = [one for one in catalogue.MEASURES["Disc and cup"] if one.name != "cup_to_disc_area"]
+    monkeypatch.setitem(catalogue.MEASURES, "Disc and cup", kept)
+    assert (before := rows_of("results")["1.jpg"]["cup_to_disc_area"])
+    assert cli("forget", "results", "3.jpg").status == 0
+    assert rows_of("results")["1.jpg"]["cup_to_disc_area"] == before
+    table = Path("results/results.csv").read_bytes()
+    runs = [cli("measure", "photos", "--out", "results", "--model", "disc") for _ in range(2)]
+    assert ["cup_to_disc_area" in run.err for run in runs] == [True, False]
+    assert [path.read_bytes() for path in Path("results").glob("results-*")] == [table]
+    header = list(rows_of("results")["1.jpg"])
+    assert "cup_to_disc_area" not in header
+    assert header.index("Person") < header.index("cup_to_disc_vertical") < header.index("zone_b_visible")
 
 
 def stamp_as_version_2():
