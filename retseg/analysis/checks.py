@@ -63,7 +63,7 @@ def doubts_about(found: Findings, own: Collection[str] = (), *, wide_angle: floa
         two = found.field.shared or code is Code.TWO_PHOTOS
         yield Reason(code, (*(found.marks if two else theirs), FRAME, LANDMARKS), text)
     else:
-        looks = looks_of(found.photo.picture, found.field)
+        looks = looks_of(found.photo)
         if fault := next(_faults(found, looks), None):
             code, text = fault
             yield Reason(code, (*theirs, LANDMARKS), text)

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from retseg.images.field import Field
-from retseg.images.frame import Frame
+from retseg.images.frame import Frame, Scaling
 from retseg.images.photo import Photo
 
-_VIEW_PX = 512  # across the field
+_SCALING = Scaling(field_px=(512, 512))
 _RIM_PX = 12
+_SAMPLE_STEP = 13
 _SMOOTHING_PX = 7  # Noise is no colour.
 
 
@@ -22,11 +21,11 @@ class Looks:
     red: float  # the median of red, as a share of the brightest channel
 
 
-def looks_of(photo: Image.Image, field: Field) -> Looks:
-    view, inside = _view(photo, field)
+def looks_of(photo: Photo) -> Looks:
+    view, inside = _view(photo)
     lit = _lit(view)
     clear = cv2.erode(lit, np.ones((_RIM_PX, _RIM_PX)), borderValue=0) > 0
-    some = np.flatnonzero(clear if clear.any() else ~clear)[::5]
+    some = np.flatnonzero(clear if clear.any() else ~clear)[::_SAMPLE_STEP]
     pixels = cv2.blur(view.astype(np.float32), (_SMOOTHING_PX,) * 2).reshape(-1, 3)[some]
     return Looks(
         lit=float(lit.sum() / max(1, inside.sum())),
@@ -43,9 +42,10 @@ def _beyond_one_tint(pixels: np.ndarray) -> float:
     return float(np.median(np.linalg.norm(pixels - expected, axis=1)) / (brightness.mean() + 1))
 
 
-def visible_retina(photo: Image.Image, field: Field) -> np.ndarray:
-    """(H, W) booleans: the field less what is black in it, such as the clipped edge of a turned photo."""
-    view, inside = _view(photo, field)
+def visible_retina(photo: Photo) -> np.ndarray:
+    """At the working scale: the field less what is black in it, such as the clipped edge of a turned photo."""
+    field = photo.working_field
+    view, inside = _view(photo)
     hidden = cv2.morphologyEx(inside & ~_lit(view), cv2.MORPH_OPEN, np.ones((5, 5)))
     mask = field.mask()
     if hidden.any():
@@ -53,14 +53,10 @@ def visible_retina(photo: Image.Image, field: Field) -> np.ndarray:
     return mask
 
 
-def _view(photo: Image.Image, field: Field) -> tuple[np.ndarray, np.ndarray]:
+def _view(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
     """The field's box at a fixed scale, and 1 where it lies inside the rim."""
-    width, height = field.box_size_at(_VIEW_PX)
-    reduction = max(1, round(max(field.size) / max(photo.size)))
-    further = max(1, int(field.diameter / reduction / _VIEW_PX / 1.5))
-    small = Photo(photo.reduce(further), reduction * further, field)
-    view = Frame(small.picture, small.reduction, field, (width, height), small).view()
-    return view, field.clear_surround(np.ones((height, width), np.uint8))
+    view = Frame.of(photo, _SCALING).view()
+    return view, photo.field.clear_surround(np.ones(view.shape[:2], np.uint8))
 
 
 def _lit(view: np.ndarray) -> np.ndarray:

@@ -44,12 +44,11 @@ def sheet_of(
         sheet = measure_section(found.working, cells=models.cells, pixel_um=pixel_um, withheld=withheld)
         sheet.missed = list(corrections)
         return sheet
-    visible, diameter = visible_retina(found.photo.picture, found.photo.working_field), found.field.diameter
     return measure_fundus(
         {name: mark.cover() for name, mark in found.marks.items()},
-        field=visible,
+        field=visible_retina(found.photo),
         reduction=found.photo.reduction,
-        diameter_px=diameter,
+        diameter_px=found.field.diameter,
         pixel_um=pixel_um,
         withheld=withheld,
         photo=found.photo.pixels,

@@ -32,6 +32,7 @@ from retseg.images.orientation import turned
 from retseg.images.picture_hash import HashedPhoto
 from retseg.images.search import is_archive
 from retseg.images.write import write_mask, write_picture, write_probabilities
+from retseg.inference.marks import enlarged_in_turn
 from retseg.reasons import Code, Reason, to_be_said
 
 _PLACE = ("x_px", "y_px")
@@ -223,13 +224,13 @@ class Job:
     def _write(self, files: PhotoFiles, eye: Eye, kept: list[str]) -> dict[str, str]:
         assert eye.findings
         written: dict[str, str] = {}
+        marks = eye.findings.marks
+        for name, mask in enlarged_in_turn({name: marks[name] for name in files.classes if name not in kept}):
+            written |= files.write(files.mask(name), partial(write_mask, mask=mask, name=name))
         for name in files.classes:
-            mark = eye.findings.marks[name]  # One at a time: a huge photo's masks together take a gigabyte.
-            if name not in kept:
-                written |= files.write(files.mask(name), partial(write_mask, mask=mark.enlarged(), name=name))
             plane = files.probabilities(name)
             if self.probabilities or plane.exists():  # An earlier model's must not stay beside this mask.
-                writer = partial(write_probabilities, probabilities=mark.probabilities())
+                writer = partial(write_probabilities, probabilities=marks[name].probabilities())
                 written |= files.write(plane, writer)
         return written | files.write(files.overlay, partial(write_picture, picture=eye.findings.overlay()))
 

@@ -129,7 +129,7 @@ def _zoomed(size: tuple[int, int], zoom: float) -> tuple[int, int]:
 def resize(pixels: np.ndarray, size: tuple[int, int], out: np.ndarray | None = None) -> np.ndarray:
     """An image at `size` (width, height), as sharp as it can be without stepping over pixels."""
     if max(pixels.shape[1] / size[0], pixels.shape[0] / size[1]) > 1.5:
-        return _resample(pixels, size, out)
+        return _resample(_halved_towards(pixels, size, least=3), size, out)  # A smaller last step would blur it.
     return cv2.resize(pixels, size, out, interpolation=cv2.INTER_CUBIC)
 
 
@@ -140,10 +140,18 @@ def as_levels(mask: np.ndarray) -> np.ndarray:
 
 def shrink_mask(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Bytes: the share of each pixel at `size` that a mask covers, which is booleans, or 0 and 255."""
-    # OpenCV halves ten times as fast as it shrinks by any other factor. An odd side gains or loses half a pixel.
-    while all(side >= (4 if side % 2 else 2) * wanted for side, wanted in zip(mask.shape[::-1], size, strict=True)):
-        mask = _halved(mask)
-    return _resample(as_levels(mask), size)
+    return _resample(as_levels(_halved_towards(mask, size, least=2)), size)
+
+
+def _halved_towards(pixels: np.ndarray, size: tuple[int, int], least: int) -> np.ndarray:
+    """While it is `least` times too large. OpenCV halves ten times as fast as it shrinks by any other factor."""
+
+    def has_room(side: int, wanted: int) -> bool:
+        return side >= (2 * least if side % 2 else least) * wanted  # An odd side gains or loses half a pixel.
+
+    while all(map(has_room, pixels.shape[1::-1], size)):
+        pixels = _halved(pixels)
+    return pixels
 
 
 def _halved(mask: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from functools import lru_cache
 from pathlib import Path
 
 import imagecodecs
@@ -18,18 +19,28 @@ _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 def write_mask(path: Path, mask: np.ndarray, name: str) -> None:
     """A black and white PNG, sealed with a checksum of its pixels and its class, so that a later edit shows."""
-    # Unfiltered rows through zlib-ng take a quarter of the time of the quickest PNG encoder.
     height, width = mask.shape
-    rows = np.zeros((height, 1 + width), np.uint8)  # Each begins with its filter's number.
-    rows[:, 1:] = mask
-    rows *= 255
+    seal, packed = _encoded(mask) if mask.any() else _blank(height, width)
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(_PNG_SIGNATURE)
         PngImagePlugin.putchunk(file, b"IHDR", struct.pack(">IIB4x", width, height, 8))
-        PngImagePlugin.putchunk(file, b"tEXt", f"{_SEAL}\0{_checksum(mask)}".encode())
+        PngImagePlugin.putchunk(file, b"tEXt", f"{_SEAL}\0{seal}".encode())
         PngImagePlugin.putchunk(file, b"tEXt", f"{_CLASS}\0{name!a}".encode())
-        PngImagePlugin.putchunk(file, b"IDAT", imagecodecs.zlibng_encode(rows, level=2))
+        PngImagePlugin.putchunk(file, b"IDAT", packed)
         PngImagePlugin.putchunk(file, b"IEND")
+
+
+def _encoded(mask: np.ndarray) -> tuple[str, bytes]:
+    """Unfiltered rows through zlib-ng take a quarter of the time of the quickest PNG encoder."""
+    rows = np.zeros((len(mask), 1 + mask.shape[1]), np.uint8)  # Each begins with its filter's number.
+    np.multiply(mask, np.uint8(255), out=rows[:, 1:])
+    return _checksum(mask), bytes(imagecodecs.zlibng_encode(rows, level=2))
+
+
+@lru_cache(4)
+def _blank(height: int, width: int) -> tuple[str, bytes]:
+    """Most masks of lesions are."""
+    return _encoded(np.zeros((height, width), bool))
 
 
 def _checksum(mask: np.ndarray) -> str:

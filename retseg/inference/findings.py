@@ -11,7 +11,7 @@ from retseg.images.field import Field
 from retseg.images.frame import shrink_mask
 from retseg.images.overlay import overlay
 from retseg.images.photo import Photo
-from retseg.inference.marks import Mark, Own
+from retseg.inference.marks import Mark, Own, enlarged_in_turn
 from retseg.inference.outputs import Value
 
 
@@ -36,7 +36,7 @@ class Findings:
     @cached_property
     def masks(self) -> dict[str, np.ndarray]:
         """(H, W) booleans at the photo's own size."""
-        return {name: mark.enlarged() for name, mark in self.marks.items()}
+        return dict(enlarged_in_turn(self.marks))
 
     @cached_property
     def probabilities(self) -> dict[str, np.ndarray]:

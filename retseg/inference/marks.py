@@ -1,5 +1,6 @@
 """What is marked of one class. It is held at the scale at which the photo is worked on, and enlarged when asked."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import cv2
@@ -54,10 +55,9 @@ class Predicted(Mark):
 
     def _levels(self) -> np.ndarray:
         """Bytes in the field's box, which pass 127 where the edge lies."""
-        field = self.frame.working_field
         chances = self.frame.reduced().boxed(self.plane)
         levels = _as_bytes(chances, self.threshold)
-        return _as_left_by_steps(levels, field.clear_surround(chances > self.threshold), self.working[field.window])
+        return _as_left_by_steps(levels, chances > self.threshold, self.working[self.frame.working_field.window])
 
 
 class Winner(Predicted):
@@ -80,6 +80,9 @@ class Share(Mark):
         return self.working if finer.dtype == bool else shrink_mask(self.enlarged(), finer.shape[::-1])
 
     def enlarged(self) -> np.ndarray:
+        return self.cut_from(self.whole.enlarged())
+
+    def cut_from(self, enlarged_whole: np.ndarray) -> np.ndarray:
         frame = self.frame
         if frame.reduction == 1:
             return self.working
@@ -88,7 +91,7 @@ class Share(Mark):
         levels = _as_left_by_steps(levels, (levels > 127) & self.whole.working[window], self.working[window])
         mask = np.zeros(frame.field.size[::-1], bool)
         _enlarge_into(mask[frame.field.window], levels, frame.reduction)
-        mask &= self.whole.enlarged()
+        mask &= enlarged_whole
         return mask
 
     def probabilities(self) -> np.ndarray:
@@ -119,6 +122,17 @@ class Own(Mark):
         return self.overruled.probabilities() if self.overruled else self.given.astype(np.float32)
 
 
+def enlarged_in_turn(marks: Mapping[str, Mark]) -> Iterator[tuple[str, np.ndarray]]:
+    """One at a time, as a huge photo's masks together take a gigabyte. A whole is kept for its shares."""
+    needed = {mark.whole for mark in marks.values() if isinstance(mark, Share)}
+    wholes = {whole: whole.enlarged() for whole in needed}
+    for name, mark in marks.items():
+        if isinstance(mark, Share):
+            yield name, mark.cut_from(wholes[mark.whole])
+        else:
+            yield name, wholes[mark] if mark in wholes else mark.enlarged()
+
+
 def share_levels(plane: np.ndarray, field: Field) -> np.ndarray:
     """Bytes in the field's box, which pass 127 where a share holds."""
     return cv2.resize(_as_bytes(plane, LEAST_SHARE), field.box_size)
@@ -132,10 +146,11 @@ def _as_bytes(chances: np.ndarray, threshold: float) -> np.ndarray:
 
 def _as_left_by_steps(levels: np.ndarray, predicted: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Where a step has changed the mask, the probabilities no longer say where its edge lies."""
-    np.copyto(levels, as_levels(mask), where=predicted != mask)
+    changed = np.flatnonzero(predicted != mask)
+    levels.flat[changed] = as_levels(mask.flat[changed])
     return levels
 
 
 def _enlarge_into(boxed: np.ndarray, levels: np.ndarray, factor: int) -> None:
-    grown = cv2.resize(levels, None, fx=factor, fy=factor)
+    grown = cv2.resize(levels, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR_EXACT)
     np.greater(grown[: len(boxed), : boxed.shape[1]], 127, out=boxed)

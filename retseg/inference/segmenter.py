@@ -14,7 +14,7 @@ from retseg.images.frame import Frame, Scaling, read_for
 from retseg.images.reading import PhotoSource
 from retseg.inference.card import Card
 from retseg.inference.findings import Findings
-from retseg.inference.marks import Mark, Predicted, Share, Winner
+from retseg.inference.marks import Mark, Own, Predicted, Share, Winner
 from retseg.inference.outputs import Mask
 from retseg.inference.steps import HideLettering
 from retseg.inference.steps.base import Draft
@@ -49,7 +49,7 @@ class Segmenter:
         look = first if draft.frame is frame else draft  # the network's last, which may be a close-up
         uncertainty = {name: uncertainty_of(look.planes[name], look.frame.field) for name in self.names}
         found = Findings(earlier.photo.hiding(draft.hidden), self._marks(draft), values, uncertainty)
-        return earlier | _shared_out(found, draft, given, own)
+        return earlier | _shared_out(found.with_own(own), draft, given)
 
     def _marks(self, draft: Draft) -> dict[str, Mark]:
         kind = Winner if self.card.task == "exclusive" else Predicted
@@ -94,14 +94,13 @@ class Segmenter:
         return Segmenter(self.predict, self.card.but(steps=(), scaling=whole, flips_up_to_px=0))
 
 
-def _shared_out(found: Findings, draft: Draft, given: Findings, own: Mapping[str, np.ndarray]) -> Findings:
-    """With the user's masks in place, and each share bound to the whole that it was cut from."""
-    wholes = given.marks | found.with_own(own).marks
-    shares = {
-        name: Share(draft.masks[name], draft.frame, draft.planes[name], wholes[whole])
-        for name, whole in draft.shares.items()
-    }
-    return replace(found, marks=found.marks | shares).with_own(own)
+def _shared_out(found: Findings, draft: Draft, given: Findings) -> Findings:
+    """With each share bound to the whole that it was cut from, which may be another model's."""
+    marks = dict(found.marks)
+    for name, whole in draft.shares.items():
+        share = Share(draft.masks[name], draft.frame, draft.planes[name], marks.get(whole) or given.marks[whole])
+        marks[name] = replace(mark, overruled=share) if isinstance(mark := marks[name], Own) else share
+    return replace(found, marks=marks)
 
 
 def mask_names(card: Card) -> tuple[str, ...]:

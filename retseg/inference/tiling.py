@@ -35,9 +35,15 @@ def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror
             total = np.zeros((predicted.shape[-1], *image.shape[:2]), np.float32)  # Each plane is in one piece.
         for (tile, down, across), probabilities in zip(some, predicted, strict=True):
             weights = np.outer(down, across)
-            for sums, plane in zip(total, np.moveaxis(probabilities, 2, 0), strict=True):
-                cv2.accumulateProduct(np.ascontiguousarray(plane, np.float32), weights, sums[tile])
+            for sums, plane in zip(total, _planes_first(probabilities), strict=True):
+                cv2.accumulateProduct(plane, weights, sums[tile])
     return np.moveaxis(total[:, :height, :width], 0, 2)
+
+
+def _planes_first(probabilities: np.ndarray) -> np.ndarray:
+    """(classes, h, w), each in one piece. OpenCV does it twice as fast as NumPy."""
+    height, width, count = probabilities.shape
+    return cv2.transpose(np.asarray(probabilities, np.float32).reshape(-1, count)).reshape(count, height, width)
 
 
 def tiles_per_call(window: Window) -> int:

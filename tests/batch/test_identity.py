@@ -35,6 +35,7 @@ from retseg.batch.whereabouts import located
 from retseg.images.decode import decode_photo
 from retseg.images.picture_hash import HashedPhoto, picture_digest
 from retseg.images.reading import read_photo
+from retseg.inference.marks import Own
 
 SIDE = 16
 ANY = st.integers(0, 9)
@@ -54,7 +55,7 @@ def read_colour(path, _models, own, doubts, **_):
     """The cup's area is the photo's colour, and so is the disc's unless that mask was edited."""
     photo = Image.open(path)
     masks = dict.fromkeys(("disc", "cup"), mask_of(photo.getpixel((0, 0))[0])) | own
-    marks = {name: SimpleNamespace(enlarged=mask.copy) for name, mask in masks.items()}
+    marks = {name: Own(mask, mask, None) for name, mask in masks.items()}
     found = SimpleNamespace(marks=marks, field=photo, overlay=lambda: photo)
     values = {f"{name}_area_px2": int(mask.sum()) for name, mask in masks.items()}
     return Eye(doubts, values, found)
