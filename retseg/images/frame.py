@@ -140,6 +140,8 @@ def as_levels(mask: np.ndarray) -> np.ndarray:
 
 def shrink_mask(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Bytes: the share of each pixel at `size` that a mask covers, which is booleans, or 0 and 255."""
+    if not mask.any():
+        return np.zeros(size[::-1], np.uint8)
     return _resample(as_levels(_halved_towards(mask, size, least=2)), size)
 
 
