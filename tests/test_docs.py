@@ -12,6 +12,7 @@ import retseg
 from experiments.tables import PAGES, with_tables
 from retseg.inference.steps.base import Draft
 from retseg.measures import arc_over_chord, centrelines, measure_fundus
+from retseg.reasons import Code, Weight
 from retseg.training.augment.patch import Patch
 
 
@@ -36,6 +37,13 @@ def test_anchors_lead_to_headings(page):
 
     links = re.findall(r"\]\(([^)#:]*)#([^)]+)\)", page.read_text())
     assert [link for link in links if link[1] not in anchors(page.parent / link[0] if link[0] else page)] == []
+
+
+def test_each_flag_is_explained_once():
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/measuring.md").read_text(), re.MULTILINE)
+    named = [name for row in rows for name in re.findall(r"`(\w+)`(\*?)", row)]
+    for code in (code for code in Code if code.is_flag):
+        assert named.count((code, "*" if code.weight is Weight.SUSPICION else "")) == 1, code
 
 
 @pytest.mark.full
@@ -85,7 +93,7 @@ def test_the_segmenting_example(fundus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save(Path("eye.jpg"), fundus.photo, quality=95)
     names = {}
-    exec(example("segmenting.md"), names)
+    exec(example("measuring.md", "retseg.load"), names)
     assert dice(names["mask"], fundus.mask) > 0.8
 
 
@@ -94,7 +102,7 @@ def test_the_measuring_example(fundus, tmp_path, monkeypatch):
     # At the example's 6.5 µm, no eye is as small as 512 px.
     save(Path("eye.jpg"), Image.fromarray(fundus.photo).resize((1024, 1024)), quality=95)
     names = {}
-    exec(example("measuring.md"), names)
+    exec(example("measuring.md", "retseg.measure"), names)
     assert names["eye"].values["calibre_um"] == pytest.approx(2 * 6.5 * centrelines(fundus.mask).mean_width, rel=0.1)
     assert names["eye"].values["tortuosity"] == pytest.approx(arc_over_chord(names["lines"]), rel=0.02)
 
