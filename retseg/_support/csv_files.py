@@ -39,7 +39,7 @@ def table_lines(rows: Rows, columns: Sequence[str] = ()) -> Iterator[str]:
         columns = list(dict.fromkeys(name for row in rows for name in row))
     line = csv.writer(SimpleNamespace(write=printable)).writerow
     yield line(map(_cell, columns))
-    yield from (line(_cell(row.get(name)) for name in columns) for row in rows)
+    yield from (line(map(_cell, map(row.get, columns))) for row in rows)
 
 
 def write_table(path: Path, rows: Rows, columns: Sequence[str] = ()) -> None:

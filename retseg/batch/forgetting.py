@@ -48,8 +48,8 @@ def forget_photos(study: Path, photos: Sequence[str]) -> Forgotten:
             entries = journal.outlines()
             chosen = {name: entries[name] for photo in photos for name in _meant_by(photo, entries, out)}
             theirs = _decisions_on(chosen, [*review.decisions, *last_read(journal)], journal)
-        set_aside_edited_pages(out, before)
-        record = Record.parse(before.model_dump(exclude={"format_version"}), out)
+        tables = set_aside_edited_pages(out, before)
+        record = Record.parse(before.model_dump(exclude={"format_version"}) | {"tables": tables}, out)
         write_record(out, record.but(finished=False))
         names = {entry.image for entry in chosen.values()} | {one.image for one in theirs}
 

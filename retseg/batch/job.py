@@ -95,7 +95,7 @@ class Job:
             reasons.append(Reason(Code.REMARK, (), "the masks of this name are from an earlier run"))
         return self._entry(one, status="failed", reasons=reasons, **kept)
 
-    def is_done(self, one: Input, earlier: Entry, review: PhotoReview) -> bool:
+    def is_done(self, one: Input, earlier: Entry, review: PhotoReview, files_seen: str) -> bool:
         """Whether nothing has changed since: photo, masks, models, settings or what a review asks for."""
         files = self._files(one, earlier)
         if earlier.interrupted or earlier.seen != one.seen or not review.is_measured_in(earlier):
@@ -106,7 +106,7 @@ class Job:
             return False
         if earlier.stamp != self._stamp(one, earlier.file, review.rejects(earlier.content)):
             return False
-        return earlier.files_seen == self.files_seen(one) or earlier.files == digest(
+        return earlier.files_seen == files_seen or earlier.files == digest(
             files_digest(_given(one)), files_digest(files.made())
         )
 

@@ -20,6 +20,7 @@ def write_results(job: Job, review: StudyReview, record: Record, told: Mapping[s
     tables: dict[str, tuple[Rows, Sequence[str]]] = {
         TABLE: ((entry.row for _, entry in review.listed()), FIRST_COLUMNS)
     }
+    set_aside_edited_pages(job.out, record)  # An edit may be as late as this run.
     if job.command == "measure":
         from retseg.analysis.row import detail_columns
         from retseg.batch.report.page import write_report
@@ -30,6 +31,8 @@ def write_results(job: Job, review: StudyReview, record: Record, told: Mapping[s
         tables[TABLE] = (row for *_, row in table), list(table.columns)
         for name, more in detail_columns(job.models, metric=table.metric).items():
             tables[name] = _details(review, name), ["image", *more]
+        record = record.but(tables=(*record.tables, *_hashes_of_pages(job.out, record)))
+        write_record(job.out, record)
     for name in {REPORT, COLUMNS} & set(record.written) if job.command == "segment" else ():
         (job.out / name).unlink(missing_ok=True)  # It would tell of other rows.
         shutil.rmtree(job.out / CELLS, ignore_errors=True)
@@ -50,15 +53,21 @@ def write_results(job: Job, review: StudyReview, record: Record, told: Mapping[s
                 f"all photos are done, but {job.out / name} is open in another program and still has the old rows; "
                 "close it and repeat the command"
             ) from None
-    written += [file_digest(job.out / name) for name in _pages(job.out, record)]
+    written += _hashes_of_pages(job.out, record)
     write_record(job.out, record.but(tables=written, finished=True))
 
 
-def set_aside_edited_pages(out: Path, before: Record) -> None:
-    """The report and the dictionary of columns. Only a finished run of version 3 has their hashes."""
-    if before.finished and (before.format_version >= 3 or not has_untouched_pages(out)):
-        for name in _pages(out, before):
-            _set_aside_if_edited(out / name, before)
+def set_aside_edited_pages(out: Path, record: Record) -> tuple[str, ...]:
+    """The report and the dictionary of columns. Returns `record.tables`, with their hashes if it had none."""
+    if record.format_version < 3 and has_untouched_pages(out):
+        return (*record.tables, *_hashes_of_pages(out, record))
+    for name in _pages(out, record):
+        _set_aside_if_edited(out / name, record)
+    return record.tables
+
+
+def _hashes_of_pages(out: Path, record: Record) -> list[str]:
+    return [file_digest(out / name) for name in _pages(out, record)]
 
 
 def _pages(out: Path, record: Record) -> list[str]:

@@ -45,7 +45,6 @@ def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any
             settings=telling.settings(before.settings) | settings,
             libraries={name: importlib.metadata.version(name) for name in _LIBRARIES},
             written=tuple(dict.fromkeys((*before.written, *names, JOURNAL_FILE))),
-            tables=before.tables,
         )
         with journal.at_once():  # A refusal leaves an older folder as it was.
             upgrade(job.out, before, journal)
@@ -53,7 +52,7 @@ def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any
             upkeep.check(decisions)
             joined = telling.read(inputs, upkeep.others)
         remove_partial_files(job.out, below=False)
-        set_aside_edited_pages(job.out, before.but(written=record.written))
+        record = record.but(tables=set_aside_edited_pages(job.out, before.but(written=record.written)))
         write_record(job.out, record)
         upkeep.carry_out()
         telling.remember(inputs, upkeep.others, joined, journal)
@@ -107,8 +106,9 @@ def _work_through(
         for one in inputs:
             earlier = journal.get(printable(one.output)) or job.first_entry(one)
             reviewed = review.of(one.output)
-            if job.is_done(one, earlier, reviewed):
-                if earlier.files_seen != (files_seen := job.files_seen(one)):  # They were moved, copied or touched.
+            files_seen = job.files_seen(one)
+            if job.is_done(one, earlier, reviewed, files_seen):
+                if earlier.files_seen != files_seen:  # They were moved, copied or touched.
                     seen_again[printable(one.output)] = files_seen
                 tally.update([reviewed.applied_to(earlier).status, "kept"])
                 bar.advance()

@@ -1,6 +1,7 @@
 import os
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 from support import files, read_mask, read_rows, save, statuses
 
 import retseg
+from retseg.batch.record import read_record
 
 
 def test_outputs_mirror_the_inputs_and_equal_pythons(cli, photo):
@@ -157,3 +159,17 @@ def test_wrong_usage_is_said_at_the_start(cli, photo, arguments, cause):
     save(Path("theirs/overlays/a.jpg"), photo)
     outcome = cli("segment", *arguments)
     assert (outcome.status, cause in outcome.err, Path("out").exists()) == (2, True, False)
+
+
+def test_a_report_that_is_edited_while_a_run_is_unfinished_is_kept(cli, photo):
+    save(Path("in/a.png"), photo)
+    command = "measure", "in", "--out", "out", "--model", "disc"
+    cli(*command)
+    with mock.patch("retseg.batch.results.write_table", side_effect=KeyboardInterrupt):
+        cli(*command, "--pixel-size-um", "30")
+    assert not read_record(Path("out")).finished
+    Path("out/report.html").write_text("my notes")
+    cli(*command)
+    assert [(one.name, one.read_text()) for one in Path("out").glob("*-edited-*")] == [
+        ("report-edited-1.html", "my notes")
+    ]
