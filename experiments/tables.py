@@ -23,7 +23,12 @@ _TITLES = {"dice": "Dice", "iou": "IoU", "miou": "mIoU", "mpa": "mPA", "cldice":
 _TITLES |= {"p": "p", "training_s": "Training (s)", "photo_s": "Per photo (s)", "icc": "ICC"}
 _TITLES |= {"count_error": "Count error", "icc_without_bias": "ICC without bias", "turned_90": "Turned 90°"}
 _TITLES |= {"crae": "CRAE", "crve": "CRVE", "turned_30": "Turned 30°", "seed_sd": "SD between seeds"}
+_TITLES |= {"flagged": "Flagged as a mix-up", "matched": "Matched share", "real": "Called real"}
 _TEXT = (
+    "aligned",
+    "flagged",
+    "matched",
+    "real",
     "data",
     "class",
     "run",

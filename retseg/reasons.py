@@ -37,6 +37,7 @@ class Code(StrEnum):
     NO_COLOUR = "no_colour", Weight.FLAG, "no colour"
     NO_RED = "no_red", Weight.FLAG, "no red"
     WRONG_SIDE = "wrong_side", Weight.FLAG, "not the side that was stated"
+    MIX_UP = "mix_up", Weight.FLAG, "a suspected mix-up"
     NO_DISC = "no_disc", Weight.FLAG, "no optic disc"
     ODD_DISC = "odd_disc", Weight.SUSPICION, "an unlikely disc"
     ODD_CUP = "odd_cup", Weight.FLAG, "a cup outside its disc"

@@ -41,18 +41,24 @@ def sentences_on(models: Models) -> Iterator[str]:
             "and their ratio (AVR) from equal numbers of both, where at least three quarters of that ring was "
             "visible."
         )
+        if models.overview:
+            yield (
+                "The widths of the arcade arteries and veins were the length-weighted means over the widest two disc "
+                "radii of centreline in each of the superior and inferior temporal quadrants, at 2 to 5 disc radii "
+                "from the centre of the disc, and the arcade AVR was their ratio."
+            )
     if DISC in names and CUP in names:
         yield "Cup-to-disc ratios were taken from the heights and widths of the two outlines."
     if any(name in names for name in LESIONS):
         yield (
-            "Lesions were counted once nearby fragments had been joined and specks left out, by limits that are set "
-            "for each kind as shares of the field's diameter."
+            "Lesions were counted after merging adjacent fragments and discarding specks, with thresholds set for "
+            "each type of lesion relative to the field's diameter."
         )
     if SOFT_EXUDATES in names:
-        yield "What the model marked as soft exudates on the optic disc was removed."
+        yield "Soft exudates detected within the optic disc were discarded."
     if models.overview and any(name in names for name in (*TREES, *LESIONS)):
         yield (
             "Regional measures used the grid of the Early Treatment Diabetic Retinopathy Study (1, 3 and 6 mm across). "
-            f"Where the pixel size was not known, it was scaled to a disc–fovea distance of {DISC_TO_FOVEA_MM} mm "
-            "(Jonas et al., 2015)."
+            "Estimated micrometres, and this grid where the pixel size was not known, assumed a disc–fovea distance "
+            f"of {DISC_TO_FOVEA_MM} mm (Jonas et al., 2015)."
         )

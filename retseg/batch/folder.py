@@ -11,7 +11,7 @@ from pathlib import Path
 from retseg._support.files import printable, replacing
 from retseg._support.hashes import digest, file_digest
 from retseg._support.progress import say
-from retseg.anatomy import CELL_TABLES, PROFILES, REGION_TABLE, VESSEL_TABLE
+from retseg.anatomy import CELL_TABLES, CHANGE_TABLE, EYE_TABLE, PROFILES, REGION_TABLE, VESSEL_TABLE
 from retseg.batch.record import JOURNAL_FILE, Entry, Record
 from retseg.images.write import is_untouched_mask
 
@@ -21,6 +21,7 @@ OVERLAYS, _PROBABILITIES, _PICTURES = "overlays", "probabilities", "report"
 CELLS = f"{_PICTURES}/columns"  # the report's table, if it is too large for the page itself
 _LONG_TABLES = (PROFILES, CELL_TABLES)
 DETAILS = (VESSEL_TABLE, REGION_TABLE)
+OF_PEOPLE = (EYE_TABLE, CHANGE_TABLE)  # These names are retseg's only while a manifest names people.
 BESIDES_MASKS = {
     "segment": (OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE),
     "measure": (OVERLAYS, _PROBABILITIES, TABLE, SET_ASIDE, REPORT, COLUMNS, _PICTURES, *_LONG_TABLES, *DETAILS),
@@ -35,7 +36,7 @@ def report_stem(output: str) -> str:
 
 def classes_in(record: Record) -> list[str]:
     """All that the folder has ever had."""
-    return [name for name in record.written if name not in (*BESIDES_MASKS["measure"], JOURNAL_FILE)]
+    return [name for name in record.written if name not in (*BESIDES_MASKS["measure"], *OF_PEOPLE, JOURNAL_FILE)]
 
 
 def folders_for(classes: Sequence[str]) -> dict[str, str]:

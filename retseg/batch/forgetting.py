@@ -14,9 +14,11 @@ from retseg._support.errors import RetsegError
 from retseg._support.files import alone_in, from_printable, printable, read_text, remove_partial_files, replacing
 from retseg._support.hashes import digest, file_digest
 from retseg.analysis.models import hash_of
-from retseg.batch.folder import CELLS, COLUMNS, REPORT, classes_in
+from retseg.batch.executors import Workers
+from retseg.batch.folder import CELLS, COLUMNS, OF_PEOPLE, REPORT, classes_in
 from retseg.batch.inputs import absolute
 from retseg.batch.job import Job
+from retseg.batch.people.study import people_in
 from retseg.batch.record import Entry, Journal, Record, open_journal, read_record, write_record
 from retseg.batch.results import set_aside_edited_pages, write_results
 from retseg.batch.review.decisions import Decision, photo_in
@@ -63,6 +65,8 @@ def forget_photos(study: Path, photos: Sequence[str]) -> Forgotten:
             journal.keep_decisions(one.model_dump_json() for one in last_read(journal) if one not in theirs)
             for name in chosen:
                 shelves.drop(name)
+            staying = {entry.version for name, entry in entries.items() if name not in chosen}
+            journal.drop_alignments(pair for pair in journal.alignments() if not staying.issuperset(pair))
             owners = Owners([], journal)
             for decision in theirs:
                 owners.bar_namesakes(decision)
@@ -70,14 +74,16 @@ def forget_photos(study: Path, photos: Sequence[str]) -> Forgotten:
         if record.command == "measure" and before.finished and (job := _job_that_made(out, record, journal)):
             decisions = [one for one in review.decisions if one not in theirs]
             spare = [row for row in review.spare_rows if row.cells.get("image") not in names]
-            write_results(job, StudyReview(decisions, [], journal, spare), record, journal.told())
+            rest = StudyReview(decisions, [], journal, spare)
+            write_results(job, rest, record, journal.told(), people_in(job, journal, rest, Workers(1, 1)))
         else:
             pages = [file_digest(out / COLUMNS)] if (out / COLUMNS).is_file() else []
             write_record(out, record.but(tables=(*record.tables, *pages)))
         record = read_record(out) or record
         left = [*_left_in_the_folder(out, record, chosen, names, journal), *_left_photos(out, chosen, entries)]
-        if record.command == "measure" and not (out / REPORT).exists():
-            left.append(f"{REPORT} has been removed, and the next `retseg measure` writes it again")
+        for name in (REPORT, *OF_PEOPLE) if record.command == "measure" else ():
+            if name in record.written and not (out / name).exists():
+                left.append(f"{name} has been removed, and the next `retseg measure` writes it again")
     return Forgotten([entry.image for entry in chosen.values()], stuck, left)
 
 
@@ -142,10 +148,13 @@ def _remove_files(shelves: Shelves, name: str) -> Iterator[str]:
 
 
 def _remove_rows(out: Path, record: Record, chosen: Mapping[str, Entry], journal: Journal) -> Record:
-    """From the tables that are as retseg left them. The report cannot lose rows, so it goes."""
+    """From the tables that are as retseg left them. The report and the people's tables mix photos, so they go."""
     if REPORT in record.written:
         (out / REPORT).unlink(missing_ok=True)
         shutil.rmtree(out / CELLS, ignore_errors=True)
+    for path in (out / name for name in OF_PEOPLE if name in record.written):
+        if path.is_file() and file_digest(path) in record.tables:
+            path.unlink()
     images = {entry.image for entry in chosen.values()}
     # After a run that was stopped, the tables may still have a photo under its earlier name.
     pictures = set() if record.finished else {picture_in(entry.content) for entry in chosen.values()}

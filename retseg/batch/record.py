@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from retseg._support.errors import RetsegError
 from retseg._support.files import from_printable, read_text, write_text
+from retseg._support.hashes import digest
 from retseg._support.settings import Settings
 from retseg._support.version import __version__
 from retseg.analysis.pixel_size import PixelSize
@@ -20,7 +21,7 @@ from retseg.reasons import Code, Reason, flags_in
 
 JOURNAL_FILE = "progress.sqlite"
 FIRST_COLUMNS = ("image", "status", "reason", "flags")
-_BY_NAME = ("entries", "told", "identities")  # the journal's tables with rows for each photo
+_BY_NAME = ("entries", "told", "identities", "conflicts")  # the journal's tables with rows for each photo
 
 
 class Record(Settings):
@@ -98,6 +99,11 @@ class Entry(Settings):
     files_seen: str = ""  # of their sizes and times, which spares reading them
 
     @property
+    def version(self) -> str:
+        """It changes whenever the photo's files may have, and holds no name."""
+        return digest(self.stamp, self.files)
+
+    @property
     def standing(self) -> tuple[Reason, ...]:
         return (self.ruling,) if self.ruling else self.reasons
 
@@ -162,6 +168,8 @@ class Journal:
         database.execute("CREATE TABLE IF NOT EXISTS decisions (lines TEXT NOT NULL)")
         database.execute("CREATE TABLE IF NOT EXISTS told (name TEXT PRIMARY KEY, told TEXT NOT NULL)")
         database.execute("CREATE TABLE IF NOT EXISTS identities (identity TEXT PRIMARY KEY, name TEXT NOT NULL)")
+        database.execute("CREATE TABLE IF NOT EXISTS conflicts (name TEXT NOT NULL, code TEXT NOT NULL)")
+        database.execute("CREATE TABLE IF NOT EXISTS alignments (first, later, alignment, PRIMARY KEY (first, later))")
         database.execute("CREATE INDEX IF NOT EXISTS identities_by_name ON identities (name)")
 
     @contextmanager
@@ -219,6 +227,27 @@ class Journal:
         with self.at_once():
             self._database.execute("DELETE FROM told")
             self._database.executemany("INSERT INTO told VALUES (?, ?)", rows)
+
+    def conflicts(self, name: str) -> list[str]:
+        """The codes of the flags that the photo got from the manifest, in the last run."""
+        return [code for (code,) in self._database.execute("SELECT code FROM conflicts WHERE name = ?", [name])]
+
+    def keep_conflicts(self, conflicts: Mapping[str, Iterable[Reason]]) -> None:
+        rows = ((name, reason.code.value) for name, reasons in conflicts.items() for reason in reasons)
+        with self.at_once():
+            self._database.execute("DELETE FROM conflicts")
+            self._database.executemany("INSERT INTO conflicts VALUES (?, ?)", rows)
+
+    def alignments(self) -> dict[tuple[str, str], str]:
+        """Of pairs of photos, each of which goes by its entry's `version`."""
+        return {(first, later): text for first, later, text in self._database.execute("SELECT * FROM alignments")}
+
+    def put_alignment(self, pair: tuple[str, str], text: str) -> None:
+        self._database.execute("REPLACE INTO alignments VALUES (?, ?, ?)", [*pair, text])
+
+    def drop_alignments(self, pairs: Iterable[tuple[str, str]]) -> None:
+        with self.at_once():
+            self._database.executemany("DELETE FROM alignments WHERE first = ? AND later = ?", pairs)
 
     def add_identity(self, identity: str, name: str) -> None:
         """A hash of another name or picture that the photo goes by."""

@@ -4,41 +4,55 @@ import itertools
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from retseg._support.csv_files import Rows, write_table
 from retseg._support.files import InUse, replacing
 from retseg._support.hashes import file_digest
 from retseg._support.progress import say
-from retseg.batch.folder import CELLS, COLUMNS, DETAILS, REPORT, TABLE
+from retseg.batch.folder import CELLS, COLUMNS, DETAILS, OF_PEOPLE, REPORT, TABLE
 from retseg.batch.job import Job
 from retseg.batch.record import FIRST_COLUMNS, Record, Told, write_record
 from retseg.batch.review.study_review import StudyReview
 from retseg.batch.untouched import has_untouched_pages
 
+if TYPE_CHECKING:
+    from retseg.batch.people.study import People
 
-def write_results(job: Job, review: StudyReview, record: Record, told: Mapping[str, Told]) -> None:
+
+def write_results(
+    job: Job, review: StudyReview, record: Record, told: Mapping[str, Told], people: "People | None"
+) -> None:
     tables: dict[str, tuple[Rows, Sequence[str]]] = {
         TABLE: ((entry.row for _, entry in review.listed()), FIRST_COLUMNS)
     }
     set_aside_edited_pages(job.out, record)  # An edit may be as late as this run.
     if job.command == "measure":
         from retseg.analysis.row import detail_columns
+        from retseg.batch.people.tables import tables_of
         from retseg.batch.report.page import write_report
         from retseg.batch.table import Table
 
         table = Table(review, job.models, told)
-        write_report(job.out, job.models, table, record)
+        write_report(job.out, job.models, table, record, people)
         tables[TABLE] = (row for *_, row in table), list(table.columns)
         for name, more in detail_columns(job.models, metric=table.metric).items():
             tables[name] = _details(review, name), ["image", *more]
         record = record.but(tables=(*record.tables, *_hashes_of_pages(job.out, record)))
         write_record(job.out, record)
+        for name, content in tables_of(people, table.columns).items() if people else ():
+            if name in record.written or job.overwrite or not (job.out / name).exists():
+                tables[name] = content
+            else:
+                say(f"warning: {job.out / name} is yours, and stays. Rename it and repeat the command for retseg's.")
     for name in {REPORT, COLUMNS} & set(record.written) if job.command == "segment" else ():
         (job.out / name).unlink(missing_ok=True)  # It would tell of other rows.
         shutil.rmtree(job.out / CELLS, ignore_errors=True)
-    for name in set(DETAILS) & set(record.written) - set(tables):
+    for name in {*DETAILS, *OF_PEOPLE} & set(record.written) - set(tables):
         _set_aside_if_edited(job.out / name, record)
         (job.out / name).unlink(missing_ok=True)
+    others = [name for name in record.written if name not in OF_PEOPLE]
+    record = record.but(written=(*others, *(name for name in OF_PEOPLE if name in tables)))
     written: list[str] = []
     for name, (rows, columns) in tables.items():
         try:

@@ -62,6 +62,12 @@ def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any
         set_aside = all_set_aside(job.out)
         review = StudyReview(decisions, inputs, journal, spare_rows)
         tally = _work_through(job, inputs, workers, journal, review)
+        people = None
+        if job.command == "measure":
+            from retseg.batch.people.study import people_in  # slow to import
+
+            people = people_in(job, journal, review, workers)
+            _count_conflicts(tally, inputs, journal, review)
         review.warn()
         # A run that was killed leaves some, and so does a worker.
         for name in record.written if workers.can_die or not before.finished else ():
@@ -72,8 +78,18 @@ def run(job: Job, inputs: list[Input], workers: Workers, settings: dict[str, Any
             from retseg.batch.retired_columns import keep_retired_columns  # slow to import
 
             keep_retired_columns(job.out, record, journal)
-        write_results(job, review, record, journal.told())
+        write_results(job, review, record, journal.told(), people)
     return tally
+
+
+def _count_conflicts(tally: Counter[str], inputs: list[Input], journal: Journal, review: StudyReview) -> None:
+    for name in (printable(one.output) for one in inputs):
+        if name in review.conflicts and (stored := journal.get(name)):
+            entry = review.applied_to(name, stored)
+            tally[review.of(name).applied_to(stored).status] -= 1
+            tally[entry.status] += 1
+            if entry.status == "flagged":
+                say(f"flagged: {entry.image}: {entry.said}")
 
 
 def _check_folder(job: Job, inputs: list[Input], names: list[str]) -> None:

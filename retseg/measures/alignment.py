@@ -112,11 +112,10 @@ def _starts(first: Tracing, points: np.ndarray, normals: np.ndarray, shifts: Seq
     sectors = ((np.angle(normals @ (1, 1j)) + _TURNS[:, None, None]) // (math.pi / _SECTORS) % _SECTORS).astype(int)
     by_shift = np.array([nearness[sectors, *_on_the_map(turned + shift)].mean(axis=2) for shift in shifts])
     scores = by_shift.max(axis=0)
+    best_shifts = np.array(shifts)[by_shift.argmax(axis=0)]
     peaks = np.argwhere(scores == cv2.dilate(scores, np.ones((3, 3), np.uint8)))
     best = sorted(peaks, key=lambda peak: -scores[*peak])[:_STARTS]
-    return [
-        _similarity(_TURNS[turn], _SCALES[scale], shifts[by_shift[:, turn, scale].argmax()]) for turn, scale in best
-    ]
+    return [_similarity(_TURNS[turn], _SCALES[scale], best_shifts[turn, scale]) for turn, scale in best]
 
 
 def _nearness(tracing: Tracing) -> np.ndarray:
@@ -126,7 +125,8 @@ def _nearness(tracing: Tracing) -> np.ndarray:
         along = np.abs(tracing.normals @ _heading((sector + 0.5) * math.pi / _SECTORS)) > math.cos(math.pi / _SECTORS)
         free = np.ones((_MAP_SIDE, _MAP_SIDE), np.uint8)
         free[_on_the_map(tracing.points[along] @ (1, 1j))] = 0
-        maps.append(1 / (1 + (cv2.distanceTransform(free, cv2.DIST_L2, 3) * _MAP_CELL / _NEAR) ** 2))
+        away = np.minimum(cv2.distanceTransform(free, cv2.DIST_L2, 3), _MAP_SIDE) * _MAP_CELL
+        maps.append(1 / (1 + (away / _NEAR) ** 2))
     return np.array(maps)
 
 

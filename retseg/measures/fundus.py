@@ -70,6 +70,10 @@ class Fundus:
     def mask(self, name: str) -> np.ndarray:
         return np.logical_and(_marked(self._masks[name]), self.field)
 
+    def doubtful_lines(self) -> dict[str, Centrelines]:
+        """Of vessels that are not to be measured. A poor photo may still show whose eye it is."""
+        return {VESSELS: self._trace(self._masks[VESSELS])[0]} if VESSELS in self._masks else {}
+
     def spots(self, name: str) -> Spots:
         if name not in self._spots:
             mask = self._masks[name]

@@ -46,19 +46,21 @@ def tracing_of(fundus: Fundus, disc_px: np.ndarray | None) -> Tracing | None:
     """`disc_px` stands in where the disc has no whole mask. None without vessels or a disc."""
     if fundus.disc.area > 0 and not fundus.obstacles.get(DISC):
         disc_px = fundus.disc.centre / fundus.spacing
-    names = [ARTERIES, VEINS] if {ARTERIES, VEINS} <= set(fundus.lines) else {VESSELS} & set(fundus.lines)
-    if disc_px is None or not names:
+    if disc_px is None:
         return None
-    parts = []
-    for name in names:
-        lines = fundus.lines[name]
-        if not len(lines.points):
-            return None
+    traced = {name: lines for name, lines in (fundus.lines or fundus.doubtful_lines()).items() if len(lines.points)}
+    has_kinds = {ARTERIES, VEINS} <= set(traced)
+    parts = [np.zeros((0, 7))]
+    for name in (ARTERIES, VEINS) if has_kinds else {VESSELS} & set(traced):
+        lines = traced[name]
+        widths = fundus.sized[name].widths if has_kinds else np.full_like(lines.widths, np.nan)
         kept = (np.diff(lines.steps.cumsum() // (STEP * fundus.diameter), prepend=0) > 0) & np.isfinite(lines.widths)
-        lengths = np.column_stack([lines.points - disc_px * fundus.spacing, lines.widths, fundus.sized[name].widths])
+        lengths = np.column_stack([lines.points - disc_px * fundus.spacing, lines.widths, widths])
         kind = np.full(len(kept), TREES.index(name))
         parts.append(np.column_stack([lengths / fundus.diameter, normals_of(lines.points, lines.line), kind])[kept])
     rows = np.concatenate(parts)
+    if not len(rows):
+        return None
     diameter_px = fundus.diameter / np.array(fundus.spacing)
     tracing = Tracing(rows[:, :2], rows[:, 4:6], rows[:, 2], rows[:, 3], rows[:, 6], disc_px, diameter_px)
     return tracing.without_widths() if fundus.too_soft else tracing

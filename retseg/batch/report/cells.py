@@ -37,11 +37,11 @@ class Cells:
         if words and ordered:
             numbers = sorted(filter(_NUMBER.fullmatch, words), key=_number)
             if 2 * len(numbers) >= len(words):
-                others = sorted((word for word in words if not _NUMBER.fullmatch(word)), key=_as_people_sort)
+                others = sorted((word for word in words if not _NUMBER.fullmatch(word)), key=as_people_sort)
                 words = numbers + others
                 more = {"numbers": list(map(_number, numbers))}
             else:
-                words.sort(key=_as_people_sort)
+                words.sort(key=as_people_sort)
             ranks = np.argsort([self.words[word] for word in words])
             filled = np.isfinite(values)
             values[filled] = ranks[values[filled].astype(int)]
@@ -61,7 +61,7 @@ def _number(word: str) -> float:
     return float(word.replace(",", ".").replace("−", "-"))
 
 
-def _as_people_sort(word: str) -> str:
+def as_people_sort(word: str) -> str:
     """2 before 10, and É beside e."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word)).casefold()
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), plain)

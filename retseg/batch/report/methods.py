@@ -1,7 +1,7 @@
 """A methods paragraph for a paper, from the versions, models and counts of this study."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,8 @@ from retseg._support.version import __version__
 from retseg.analysis.methods import REFERENCES, sentences_on
 from retseg.analysis.models import Models
 from retseg.batch.record import Entry
+from retseg.batch.report.wording import counted, listed, on_numbers
+from retseg.measures.declared import Column
 
 _MOST_CAUSES = 4
 _SIZE_SOURCES = {"table": "a table", "option": "one value given for the study"}
@@ -27,6 +29,7 @@ class Counts:
     causes: Counter[str] = field(default_factory=Counter)  # of flagged photos
     size_sources: Counter[str] = field(default_factory=Counter)  # of usable photos
     sizes: set[object] = field(default_factory=set)  # likewise
+    filled: Counter[str] = field(default_factory=Counter)  # likewise, by column
     reviewers: set[str] = field(default_factory=set)
     reviewed: int = 0
     unsigned: int = 0  # of those that were reviewed
@@ -47,6 +50,7 @@ class Counts:
         if entry.status in ("ok", "accepted"):
             self.size_sources[str(entry.values.get("pixel_size_source", "none"))] += 1
             self.sizes.add(entry.size)
+            self.filled.update(entry.values.keys())
             self.corrected += bool(entry.corrections)
             self.own_masks += entry.values.get("own_masks", "none") != "none"
 
@@ -59,34 +63,37 @@ class Counts:
         return self.usable - self.size_sources["none"]
 
 
-def methods_of(models: Models, counts: Counts) -> dict[str, Any]:
+def methods_of(
+    models: Models, counts: Counts, measures: Mapping[str, Column], more: Iterable[str] = ()
+) -> dict[str, Any]:
+    """Each of the `measures` gets its n. `more` sentences make a last paragraph."""
     noun = "fundus photograph" if models.fundus else "image"
-    named = _listed(f"{one['name']} ({one['sha256'][:8]})" for one in models.about)
+    named = listed(f"{one['name']} ({one['sha256'][:8]})" for one in models.about)
     sentences = [
-        f"We analysed {_some(counts.statuses.total(), noun)} with retseg {__version__}, "
+        f"We analysed {counted(counts.statuses.total(), noun)} with retseg {__version__}, "
         f"using the {'models' if len(models.about) > 1 else 'model'} {named}.",
         *sentences_on(models),
         _on_units(counts, fundus=models.fundus),
-        *_on_exclusions(counts),
     ]
-    text = " ".join(sentences)
+    numbers = [*_on_exclusions(counts), *on_numbers(measures, counts.filled, counts.usable, "usable image")]
+    text = "\n\n".join(filter(None, map(" ".join, (sentences, numbers, more))))
     credits = dict.fromkeys(credit for model in models.segmenters for credit in model.card.credits)
     return {"text": text, "references": [REFERENCES[key] for key in REFERENCES if key in text], "credits": [*credits]}
 
 
 def _on_units(counts: Counts, *, fundus: bool) -> str:
     if not counts.calibrated:
-        return "The size of a pixel was not known, so no lengths are in micrometres."
+        return "The size of a pixel was not known, so no lengths were calibrated in micrometres."
     some = f" for {counts.calibrated:,} of the usable images" if counts.calibrated < counts.usable else ""
     sources = sorted({_SIZE_SOURCES.get(one, "the image files") for one in counts.size_sources if one != "none"})
     caveat = "; retseg applied no correction for the eye's magnification" if fundus else ""
-    return f"Lengths were converted to micrometres{some} by the pixel size from {_listed(sources)}{caveat}."
+    return f"Lengths were converted to micrometres{some} by the pixel size from {listed(sources)}{caveat}."
 
 
 def _on_exclusions(counts: Counts) -> Iterator[str]:
     statuses = counts.statuses
     if counts.reviewed:
-        by = f" by {_some(len(counts.reviewers), 'reviewer')}" if not counts.unsigned else ""
+        by = f" by {counted(len(counts.reviewers), 'reviewer')}" if not counts.unsigned else ""
         yield f"Of the images, {counts.reviewed:,} {'was' if counts.reviewed == 1 else 'were'} inspected{by}."
     common = counts.causes.most_common(_MOST_CAUSES)
     causes = [f"{cause}, n = {count:,}" for cause, count in common]
@@ -94,26 +101,17 @@ def _on_exclusions(counts: Counts) -> Iterator[str]:
         causes.append(f"other causes, n = {rest:,}")
     excluded = {
         "that could not be processed": statuses["failed"],
-        f"that automatic checks flagged ({'; '.join(causes)})": counts.causes.total(),
-        "that a reviewer rejected": statuses["rejected"],
+        f"flagged by automatic checks ({'; '.join(causes)})": counts.causes.total(),
+        "rejected by a reviewer": statuses["rejected"],
         "in which reviewers disagreed on a vessel": counts.disputed_vessels,
     }
-    if parts := [f"{count:,} {words}" for words, count in excluded.items() if count]:
-        yield f"We excluded {_listed(parts)}."
+    if parts := [f"{counted(count, 'image')} {words}" for words, count in excluded.items() if count]:
+        yield f"We excluded {listed(parts)}."
     among = {
         "that a reviewer accepted in spite of a flag": statuses["accepted"],
         "in which a reviewer relabelled or left out vessels": counts.corrected,
         "measured on edited or supplied masks": counts.own_masks,
     }
     parts = [f"{count:,} {words}" for words, count in among.items() if count]
-    including = f", with {_listed(parts)}" if parts else ""
-    yield f"This left {_some(counts.usable, 'usable image')}{including}."
-
-
-def _some(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def _listed(parts: Iterable[str]) -> str:
-    *most, last = list(parts) or [""]
-    return f"{', '.join(most)} and {last}" if most else last
+    including = f", including {listed(parts)}" if parts else ""
+    yield f"This left {counted(counts.usable, 'usable image')}{including}."

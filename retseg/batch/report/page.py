@@ -16,16 +16,21 @@ from retseg._support.progress import say
 from retseg.analysis.models import Models
 from retseg.anatomy import structure
 from retseg.batch.folder import CELLS, COLUMNS, REPORT, report_stem
+from retseg.batch.headlines import headlines, is_a_measure
+from retseg.batch.people.study import People
 from retseg.batch.record import Entry, Record
 from retseg.batch.report.cells import Cells, by_columns
+from retseg.batch.report.group_table import group_tables, persons_of
 from retseg.batch.report.legend import legend_of
 from retseg.batch.report.loadable import as_script
 from retseg.batch.report.methods import Counts, cause_of, methods_of
+from retseg.batch.report.partners import partners_of
+from retseg.batch.report.people_methods import on_people
 from retseg.batch.review.decisions import Decision, fingerprint_of
 from retseg.batch.review.flags import flags_of
 from retseg.batch.review.places import Point
 from retseg.batch.table import MANIFEST, REVIEW, Table
-from retseg.measures.declared import DD, PX, Column
+from retseg.measures.declared import Column
 
 MOST_INLINE_CELLS = 200_000  # Up to here, the page holds its whole table.
 _TEMPLATES = Environment(loader=PackageLoader("retseg.batch", "report"), autoescape=True)
@@ -38,6 +43,8 @@ _SIZE = " size"
 _CAUSE = " cause"
 _EMPTY = " empty"
 _LESIONS = " lesions"
+_CONFLICTS = " conflicts"
+_PARTNERS = " partners"
 _OWN = {
     _FILE: Column("Where the report keeps the photo's files"),
     _FINGERPRINT: Column("What a decision on the photo is bound to"),
@@ -46,11 +53,15 @@ _OWN = {
     _CAUSE: Column("The first reason why the photo is flagged or failed"),
     _EMPTY: Column("Which of its cells are empty, and why; the page has these apart from its other reasons"),
     _LESIONS: Column("The kinds of lesion that were counted in the photo"),
+    _CONFLICTS: Column("Its flags that come from the manifest, and so are not in its own file"),
+    _PARTNERS: Column("The photos that can be laid over it"),
 }
 _PIXEL_ENDINGS = ("_px", "_px2", "_per_mpx")
 
 
-def write_report(out: Path, models: Models, table: Table, record: Record) -> None:
+def write_report(out: Path, models: Models, table: Table, record: Record, people: People | None = None) -> None:
+    people = people or People()
+    partners = partners_of(people)
     columns = table.columns | _OWN
     counts = Counts()
     decisions = [_for_the_page(one, None, {}) for one in table.review.strays]
@@ -71,6 +82,8 @@ def write_report(out: Path, models: Models, table: Table, record: Record) -> Non
                 "reason": entry.said,
                 _EMPTY: "\n".join(entry.empty),
                 _LESIONS: _lesions_in(entry, lesions),
+                _CONFLICTS: "\n".join(reason.text for reason in table.review.conflicts.get(output, ())),
+                _PARTNERS: partners.get(output, ""),
             }
             if entry.size:
                 own |= {_FINGERPRINT: fingerprint_of(entry.content, entry.masks), _SIZE: "{}×{}".format(*entry.size)}
@@ -78,8 +91,11 @@ def write_report(out: Path, models: Models, table: Table, record: Record) -> Non
 
     cells = dict(zip(columns, by_columns(rows(), len(columns)), strict=True))
     count = counts.statuses.total()
-    shown = _shown_at_first(table.columns, counts)
+    shown = headlines(table.columns, calibrated=counts.calibrated == counts.usable > 0, one_size=len(counts.sizes) < 2)
     sources = _store(out, cells, inline=count * len(columns) <= MOST_INLINE_CELLS)
+    measures = {name: one for name, one in table.columns.items() if name in shown and is_a_measure(one)}
+    compared = people.measures(table.columns)
+    persons = persons_of(people, list(compared))
     study = {
         "count": count,
         "columns": [
@@ -90,10 +106,12 @@ def write_report(out: Path, models: Models, table: Table, record: Record) -> Non
         "renamed": renamed,
         "spareRows": [row._asdict() for row in table.review.spare_rows],
         "legend": legend_of(models),
-        "methods": methods_of(models, counts),
+        "methods": methods_of(models, counts, measures, on_people(people, persons, compared, table.columns)),
+        "groups": group_tables(people, persons, compared) if persons else None,
         "about": record.model_dump(include={"retseg_version", "models", "settings", "libraries"}),
     }
-    write_text(out / REPORT, _TEMPLATES.get_template("report.html").render(study=study, modules=_modules()))
+    page = _TEMPLATES.get_template("report.html").render(study=study, modules=_modules(), fundus=models.fundus)
+    write_text(out / REPORT, page)
     try:
         write_table(out / COLUMNS, [{"column": name} | one.described() for name, one in table.columns.items()])
     except InUse as error:
@@ -105,24 +123,13 @@ def _store(out: Path, cells: Mapping[str, Cells], *, inline: bool) -> dict[str, 
     shutil.rmtree(out / CELLS, ignore_errors=True)
     sources: dict[str, dict[str, Any]] = {}
     for name, column in cells.items():
-        encoded = column.encoded(ordered=name not in (_FILE, _FINGERPRINT))
+        encoded = column.encoded(ordered=name not in (_FILE, _FINGERPRINT, _PARTNERS))
         if inline:
             sources[name] = {"cells": encoded}
         else:
             sources[name] = {"file": (file := f"{CELLS}/{digest(script := as_script(encoded))}.js")}
             write_text(out / file, script)
     return sources
-
-
-def _shown_at_first(columns: Mapping[str, Column], counts: Counts) -> set[str]:
-    """A length in pixels gives way to a unit in which all photos can be compared."""
-    shown = {name for name, one in columns.items() if one.headline}
-    for name in [name for name in shown if columns[name].unit == PX]:
-        if counts.calibrated == counts.usable > 0:
-            shown.remove(name)
-        elif len(counts.sizes) > 1 and (twin := name.removesuffix(PX.suffix) + DD.suffix) in columns:
-            shown ^= {name, twin}
-    return shown
 
 
 def _described(name: str, column: Column, cells: Cells) -> dict[str, Any]:

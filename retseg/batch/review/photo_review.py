@@ -87,6 +87,16 @@ class PhotoReview:
             return "outdated"
         return "corrected" if words else ""
 
+    def with_conflicts(self, entry: Entry, conflicts: Sequence[Reason]) -> Entry:
+        """Flags that come from the manifest. They empty no cell, so to accept them needs no new measuring."""
+        if not conflicts:
+            return entry
+        flagged = entry.model_copy(update={"status": "flagged", "reasons": (*conflicts, *entry.reasons)})
+        if not self.is_measured_in(entry):
+            return flagged
+        today = {"accepted": self.accepts(entry.content, entry.masks), "unseen": self._unseen_in(flagged)}
+        return flagged.model_copy(update=today)
+
     def applied_to(self, entry: Entry) -> Entry:
         """The journal keeps what was measured, so a rejection costs no work, and nor does taking it back."""
         if not (self.decisions or entry.changes) or entry.status == "failed":

@@ -8,13 +8,14 @@ from retseg._support.progress import say
 from retseg.batch.inputs import Input
 from retseg.batch.record import Entry, Journal
 from retseg.batch.review.decisions import Decision, fingerprint_of, photo_in, standing
-from retseg.batch.review.flags import flags_of
+from retseg.batch.review.flags import flag_hashes, flags_of
 from retseg.batch.review.owners import Owners, earlier_marks
 from retseg.batch.review.photo_review import PhotoReview
 from retseg.batch.review.reading import SpareRow
 from retseg.batch.review.turning import as_shown_today
 from retseg.images.labels import describe
 from retseg.images.search import folded
+from retseg.reasons import Reason
 
 _NONE = PhotoReview()
 _WARNINGS = {
@@ -34,6 +35,7 @@ class StudyReview:
     ) -> None:
         self._journal = journal
         self.spare_rows = spare_rows
+        self.conflicts: dict[str, tuple[Reason, ...]] = {}  # between a photo and the manifest
         self.strays: list[Decision] = []  # of no photo
         earlier = [Decision.parse(text, "the last run's review") for text in journal.decisions()]
         # A typed row is about the photo that bore its name when retseg first read it.
@@ -68,7 +70,7 @@ class StudyReview:
         """An acceptance that names no flags answers those that the results had when retseg first read it."""
         entry = self._journal.get(output)
         if entry and fingerprint_of(entry.content, entry.masks) == acceptance.fingerprint:
-            return flags_of(entry)
+            return tuple(dict.fromkeys((*flag_hashes(self._journal.conflicts(output)), *flags_of(entry))))
         return None
 
     def of(self, output: str) -> PhotoReview:
@@ -79,13 +81,19 @@ class StudyReview:
 
     def listed(self) -> Iterator[tuple[str, Entry]]:
         """The journal's entries as they stand in the tables."""
-        return ((name, self.of(name).applied_to(entry)) for name, entry in self._journal.listed())
+        return ((name, self.applied_to(name, entry)) for name, entry in self._journal.listed())
+
+    def applied_to(self, name: str, entry: Entry) -> Entry:
+        return self.of(name).applied_to(self._with_conflicts(name, entry))
+
+    def _with_conflicts(self, name: str, entry: Entry) -> Entry:
+        return self.of(name).with_conflicts(entry, self.conflicts.get(name, ()))
 
     def warn(self) -> None:
         """Once the photos are done."""
         named = defaultdict(list)
         for name, entry in self._journal.listed():
-            named[self.of(name).verdict(entry)].append(entry.image)
+            named[self.of(name).verdict(self._with_conflicts(name, entry))].append(entry.image)
         for kind, words in _WARNINGS.items():
             if named[kind]:
                 say(f"warning: {words}: {describe(named[kind])}")

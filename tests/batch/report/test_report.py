@@ -72,7 +72,7 @@ def test_a_bar_leads_to_its_photos_and_the_address_holds_the_place(tmp_path, vis
     density, names = page.locator("figure[data-column=vessel_density]"), page.locator("#photos tbody th")
     expect(density).to_contain_text("n = 240")
     expect(page.locator("figure[data-column=calibre_px] .strip b")).to_have_text(["500×500", "900×900"])
-    expect(page.locator("#methods")).to_contain_text("We excluded 60 that automatic checks flagged")
+    expect(page.locator("#methods")).to_contain_text("We excluded 60 images flagged by automatic checks")
     page.select_option("#split", "arm")
     density.locator(".strip", has_text="n = 88").get_by_label("8 photos: 0.1 to <0.12").click()
     wanted = [f"É {n}.jpg" for n in range(100, 110) if n % 5]

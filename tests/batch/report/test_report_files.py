@@ -107,12 +107,13 @@ def test_the_methods_tell_of_this_study_and_cite_only_what_it_used():
         ("flagged", [Reason(Code.HIDDEN, (), "mostly hidden")], {}),
     ):
         counts.add(Entry(image="a", status=status, reasons=reasons, values=values))
-    methods = methods_of(Models(["vessels"]), counts)
+    methods = methods_of(Models(["vessels"]), counts, {})
     assert [reference.split()[0] for reference in methods["references"]] == ["Grisan", "Hart"]
     assert "micrometres for 1 of the usable images" in methods["text"]
     assert methods["text"].endswith(
-        "2 were inspected by 2 reviewers. We excluded 2 that automatic checks flagged (mostly hidden, n = 2) and 1 "
-        "that a reviewer rejected. This left 2 usable images, with 1 that a reviewer accepted in spite of a flag."
+        "2 were inspected by 2 reviewers. We excluded 2 images flagged by automatic checks (mostly hidden, n = 2) "
+        "and 1 image rejected by a reviewer. This left 2 usable images, including 1 that a reviewer accepted in spite "
+        "of a flag."
     )
 
 
@@ -120,5 +121,5 @@ def test_the_methods_blame_no_check_for_a_dispute_and_count_no_unnamed_reviewers
     counts = Counts()
     counts.add(Entry(image="a", status="flagged", values={"review": "disputed", "reviewer": "Al"}))
     counts.add(Entry(image="b", status="ok", values={"review": "accepted", "reviewer": ""}))
-    text = methods_of(Models(["vessels"]), counts)["text"]
-    assert "2 were inspected. We excluded 1 in which reviewers disagreed on a vessel." in text
+    text = methods_of(Models(["vessels"]), counts, {})["text"]
+    assert "2 were inspected. We excluded 1 image in which reviewers disagreed on a vessel." in text

@@ -2,10 +2,11 @@
 
 import { byId, fill, html } from "dom.js";
 import { recall, remember } from "storage.js";
-import { columns, file, fingerprint, flags, groupBy, image, status } from "study.js";
+import { columns, conflicts, file, fingerprint, flags, groupBy, image, partners, status } from "study.js";
 import { withoutAccents } from "words.js";
 
-const OFFERED = columns.filter((column) => ![image, status, file, fingerprint, flags].includes(column));
+const INNER = [image, status, file, fingerprint, flags, conflicts, partners];
+const OFFERED = columns.filter((column) => !INNER.includes(column));
 // Only what differs from the usual is kept, so that a later manifest's columns show.
 let changed = new Map(recall("columns"));
 

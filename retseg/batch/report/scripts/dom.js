@@ -22,6 +22,8 @@ export const html = (tag, properties = {}, ...children) => built(document.create
 export const svg = (tag, properties = {}, ...children) =>
   built(document.createElementNS("http://www.w3.org/2000/svg", tag), properties, children);
 
+export const download = (blob, name) => html("a", { href: URL.createObjectURL(blob), download: name }).click();
+
 export const option = (value, words) => html("option", { value }, words);
 
 export const badge = (word, words = word) => html("span", { class: `badge ${word}` }, words);

@@ -1,6 +1,7 @@
 // The keyboard. Most keys press a button of the page, and so do nothing while that is disabled.
 
 import { byId } from "dom.js";
+import { flip } from "flip.js";
 import { askWhyRejected } from "verdict.js";
 import { move } from "viewer.js";
 
@@ -17,7 +18,7 @@ const EVERYWHERE = {
 const ON_A_PHOTO = {
   ...{ arrowleft: press("previous"), arrowright: press("next") },
   ...{ a: press("accept"), r: askWhyRejected, u: press("undo"), n: () => byId("note").focus() },
-  ...{ p: press("plain"), g: press("red-free"), v: () => document.querySelector("#trunks :checked")?.focus() },
+  ...{ p: press("plain"), g: press("red-free"), f: flip, v: () => document.querySelector("#trunks :checked")?.focus() },
   ...{
     "+": press("zoom-in"),
     "=": press("zoom-in"),

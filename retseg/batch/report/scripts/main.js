@@ -7,8 +7,7 @@ import { startReview } from "decisions.js";
 import { byId, fill, showFault } from "dom.js";
 import { showFilter, startFilter } from "filter-bar.js";
 import { startKeys } from "keys.js";
-import { tableOnly } from "measures.js";
-import { currentRow, showPhoto, startPhoto } from "photo.js";
+import { currentRow, photoColumns, showPhoto, startPhoto } from "photo.js";
 import { startPrinting } from "print.js";
 import { showSaving, startSaving } from "review-file.js";
 import { select } from "selection.js";
@@ -41,7 +40,7 @@ async function show() {
   // The photos to review stay the same while they are decided, so that the way back is open.
   const askedAs = view === "photo" && link({ photo: null, page: null });
   const fresh = view !== "summary" && (!askedAs || askedAs !== rowsAskedAs) && (await select());
-  await load(view === "table" ? tableColumns() : view === "photo" ? tableOnly() : []);
+  await load(view === "table" ? tableColumns() : view === "photo" ? photoColumns() : []);
   if (mine !== turn) return;
   const entering = shownView !== view;
   shownView = view;

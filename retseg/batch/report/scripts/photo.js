@@ -3,10 +3,11 @@
 import { address, go } from "address.js";
 import { verdictOn } from "decisions.js";
 import { announce, byId, fill, html, svg } from "dom.js";
+import { isFlipped, showPartners, startFlipping } from "flip.js";
 import { guideLayers, maskLayers, setGreens, showLayers, startLayers } from "layers.js";
-import { showMeasures } from "measures.js";
+import { showMeasures, tableOnly } from "measures.js";
 import { remarksOnReview } from "remarks.js";
-import { Missing, file, fingerprint, image, loadScript, reason, status } from "study.js";
+import { Missing, conflicts, file, fingerprint, image, loadScript, partners, reason, status } from "study.js";
 import { badgesOf } from "table.js";
 import { forgetTrunks, placeLabels, showTrunkList, tapTrunk, trunkLayers, zoomToTrunks } from "trunks.js";
 import { showVerdict, startVerdict } from "verdict.js";
@@ -18,6 +19,8 @@ let row = null;
 let photo = null;
 
 export const currentRow = () => row;
+
+export const photoColumns = () => [...tableOnly(), conflicts, partners];
 
 async function fetchPhoto(wanted) {
   const stem = file.at(wanted);
@@ -62,7 +65,9 @@ function draw() {
   drawLayers(emptied); // before the remarks, which name its vessels
   fill(
     byId("remarks"),
-    reasons.map((words) => html("li", { class: kind }, sentence(words))),
+    [...(conflicts.at(row)?.split("\n") ?? []), ...reasons].map((words) =>
+      html("li", { class: kind }, sentence(words)),
+    ),
     remarksOnReview(row),
   );
 }
@@ -95,6 +100,7 @@ export async function showPhoto(rows) {
   row = wanted;
   photo = null;
   fill(byId("picture"));
+  showPartners(row);
   draw();
   if (status.at(row) === "failed") return;
   const fetched = await fetchPhoto(wanted);
@@ -111,7 +117,8 @@ export function startPhoto() {
   byId("next").onclick = () => step(1);
   byId("zoom-trunks").onclick = zoomToTrunks;
   startLayers();
-  startViewer({ onTap: tapTrunk, onChange: placeLabels });
+  startFlipping(fetchPhoto);
+  startViewer({ onTap: (...tap) => isFlipped() || tapTrunk(...tap), onChange: placeLabels });
   startVerdict({
     goOn: () => step(1) || announce("That was the last one. Save review.csv when you are done."),
     goTo: (wanted) => go({ photo: image.at(wanted) }),

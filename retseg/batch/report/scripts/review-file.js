@@ -2,7 +2,7 @@
 
 import { sign } from "actions.js";
 import { appliedTo, decisionsOn, reviewedRows } from "decisions.js";
-import { announce, byId, fill, html } from "dom.js";
+import { announce, byId, download, fill, html } from "dom.js";
 import { allDrafts, atRisk, markSaved } from "drafts.js";
 import { me } from "reviewer.js";
 import { folder, recall, remember } from "storage.js";
@@ -55,8 +55,7 @@ function asCsv() {
 }
 
 function save() {
-  const href = URL.createObjectURL(new Blob([asCsv()], { type: "text/csv" }));
-  html("a", { href, download: "review.csv" }).click();
+  download(new Blob([asCsv()], { type: "text/csv" }), "review.csv");
   markSaved();
 }
 

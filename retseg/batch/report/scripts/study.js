@@ -82,6 +82,8 @@ export const flags = own("flags");
 export const size = own("size");
 export const cause = own("cause");
 export const empty = own("empty");
+export const conflicts = own("conflicts");
+export const partners = own("partners");
 export const lesions = own("lesions");
 
 export const isUsable = (row) => status.at(row) === "ok" || status.at(row) === "accepted";

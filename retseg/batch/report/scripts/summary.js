@@ -4,6 +4,7 @@ import { address, freshLink, go } from "address.js";
 import { chosenColumns } from "column-choice.js";
 import { announce, byId, fill, html, option } from "dom.js";
 import { allDrafts } from "drafts.js";
+import { showGroups, startGroups } from "group-table.js";
 import { bySize, largest, splitBy } from "groups.js";
 import { histogram } from "histogram.js";
 import { needsLook } from "selection.js";
@@ -93,10 +94,12 @@ export function showSummary() {
   );
   showToDo();
   showFailures();
+  showGroups();
   return showCharts(usable);
 }
 
 export function startSummary() {
+  startGroups();
   const splits = [
     ...columns.filter((one) => one.role === "manifest"),
     ...columns.filter((one) => one.role === "measure" && one.text),
