@@ -6,14 +6,15 @@ from retseg.anatomy import FRAME
 from retseg.measures.declared import DD, PX, Column
 
 
-def headlines(columns: Mapping[str, Column], *, calibrated: bool, one_size: bool) -> set[str]:
-    """A length in pixels gives way to a unit in which all photos can be compared."""
-    shown = {name for name, one in columns.items() if one.headline}
-    for name in [name for name in shown if columns[name].unit == PX]:
-        if calibrated:
-            shown.remove(name)
-        elif not one_size and (twin := name.removesuffix(PX.suffix) + DD.suffix) in columns:
-            shown ^= {name, twin}
+def headlines(columns: Mapping[str, Column], *, calibrated: bool, one_size: bool) -> dict[str, Column]:
+    """A length in pixels gives its place to a unit in which all photos can be compared."""
+    shown = {}
+    for name, column in columns.items():
+        if not column.headline or (column.unit == PX and calibrated):
+            continue
+        twin = name.removesuffix(PX.suffix) + DD.suffix
+        chosen = twin if column.unit == PX and not one_size and twin in columns else name
+        shown[chosen] = columns[chosen]
     return shown
 
 

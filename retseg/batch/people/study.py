@@ -39,8 +39,7 @@ class People:
         calibrated = all(entry.values.get("pixel_size_source", "none") != "none" for entry in usable)
         one_size = len({entry.size for entry in usable}) < 2
         shown = headlines(columns, calibrated=calibrated and bool(usable), one_size=one_size)
-        measures = {name: column for name, column in columns.items() if name in shown and is_a_measure(column)}
-        return {name: column for name, column in measures.items() if one_size or column.unit != PX}
+        return {name: one for name, one in shown.items() if is_a_measure(one) and (one_size or one.unit != PX)}
 
 
 def people_in(job: Job, journal: Journal, review: StudyReview, workers: Workers) -> People:

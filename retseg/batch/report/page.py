@@ -93,7 +93,7 @@ def write_report(out: Path, models: Models, table: Table, record: Record, people
     count = counts.statuses.total()
     shown = headlines(table.columns, calibrated=counts.calibrated == counts.usable > 0, one_size=len(counts.sizes) < 2)
     sources = _store(out, cells, inline=count * len(columns) <= MOST_INLINE_CELLS)
-    measures = {name: one for name, one in table.columns.items() if name in shown and is_a_measure(one)}
+    measures = {name: one for name, one in shown.items() if is_a_measure(one)}
     compared = people.measures(table.columns)
     persons = persons_of(people, list(compared))
     study = {

@@ -28,9 +28,10 @@ def on_numbers(measures: Mapping[str, Column], filled: Mapping[str, int], whole:
     """Sentences that give each measure's n among the `whole`."""
     if whole < 2:
         return
-    by_count: dict[int, dict[str, None]] = defaultdict(dict)  # A measure in two units is named once.
+    by_count: dict[int, dict[str, None]] = defaultdict(dict)
     for name, column in measures.items():
-        by_count[filled.get(name, 0)][label_of(name, column)] = None
+        # A lesion is named once, for both its number and its share.
+        by_count[filled.get(name, 0)][label_of(name, column).rpartition(" of ")[2]] = None
     lacking = by_count.pop(0, {})
     if by_count:
         parts = [f"{listed(labels)} (n = {count:,})" for count, labels in sorted(by_count.items(), reverse=True)]
