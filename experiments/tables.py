@@ -22,8 +22,8 @@ _MARKED = re.compile(r"(<!-- scores: (\S+) (.*?) -->\n).*?(<!-- end -->)", re.DO
 _TITLES = {"dice": "Dice", "iou": "IoU", "miou": "mIoU", "mpa": "mPA", "cldice": "clDice", "auc": "AUC", "aupr": "AUPR"}
 _TITLES |= {"p": "p", "training_s": "Training (s)", "photo_s": "Per photo (s)", "icc": "ICC"}
 _TITLES |= {"count_error": "Count error", "icc_without_bias": "ICC without bias", "turned_90": "Turned 90°"}
-_TITLES |= {"crae": "CRAE", "crve": "CRVE", "turned_30": "Turned 30°", "seed_sd": "SD between seeds"}
 _TITLES |= {"flagged": "Flagged as a mix-up", "matched": "Matched share", "real": "Called real"}
+_TITLES |= {"turned_30": "Turned 30°", "seed_sd": "SD between seeds"}
 _TEXT = (
     "aligned",
     "flagged",
@@ -42,9 +42,10 @@ _TEXT = (
     "turned_30",
     "mirrored",
     "halved",
-    "calibre",
-    "crae",
-    "crve",
+    "reduced",
+    "hazy",
+    "filled",
+    "detectable",
 )
 _LAYERS = ("NFL", "GCL+IPL", "INL", "OPL", "ONL", "ellipsoid_zone", "RPE")
 _FPN_ABLATIONS = ("fpn-full", "fpn-no-dilation", "fpn-no-attention", "fpn-neither")
@@ -177,7 +178,7 @@ def _cell(row: dict[str, str], column: str) -> str:
     if column == "value" and row["low"]:
         return f"{float(text):.3f} ({float(row['low']):.3f}–{float(row['high']):.3f})"
     forms = {"icc": ".2f", "icc_without_bias": ".2f", "p": ".2g", "difference": "+.3f", "photo_s": ".1f"}
-    forms |= {"seed_sd": ".4f"}
+    forms |= {"seed_sd": ".4f", "error": ".1f"}
     return format(
         float(text),
         ",.0f" if column in ("photos", "steps", "seeds", "weights", "training_s") else forms.get(column, ".3f"),

@@ -1,77 +1,77 @@
-"""The same eye twice, on DeepDRiD's pairs: python -m experiments.agreement.repeats DATA STORE [SPLIT [PRESET...]]
+"""The same eye again, on RIDB's five photos each of 20 eyes."""
 
-It writes each column's repeatability into the package, and the headline figures to this folder.
-STORE keeps each eye's values, so a run resumes, and several runs at once share the work. Empty it after changing code.
-"""
-
-import json
-import random
-import sys
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from experiments.agreement.icc import icc, interval
+from experiments.agreement.icc import icc_of_repeats, interval, variance_within
+from experiments.agreement.store import HEADLINES, Store, Values, values_of
+from experiments.presets.overview.sets import photos_of
 from experiments.tables import write_scores
 from retseg._support.csv_files import write_table
-from retseg._support.files import write_text
 from retseg.analysis.eye import analyse
-from retseg.analysis.models import Models
-from retseg.analysis.row import dictionary
+from retseg.measures.declared import DD, PX, PX2, UM, UM2, Column
 from retseg.measures.repeatability import FILE
-from retseg.presets import PRESETS
 
-_HEADLINES = ("crae_px", "crve_px", "avr", "cup_to_disc_vertical")
-_BY_DESIGN = ("Photo", "Zones")  # Groups of columns in which the two photos are meant to differ.
-_FEWEST_PAIRS = 10
-SPLITS = {"train": "training", "val": "validation", "test": "test"}
-
-Pair = list[dict[str, float | None]]
+_SPLITS = {"validation": "val", "test": "test"}
+_DETECTABLE = 1.96 * 2**0.5  # standard deviations within an eye
+# One camera took all photos, so a length in µm repeats as it does in pixels.
+_IN_PIXELS = {UM: PX, UM2: PX2, PX: PX, PX2: PX2}
 
 
-def measured(photos: list[Path], models: Models, overview: Models) -> Pair:
-    """Nothing unless both are ok. What the overview alone flags needs no other network."""
-    if any(analyse(photo, overview, measured=False).status != "ok" for photo in photos):
-        return []
-    pair: Pair = []
-    for photo in photos:
-        if (eye := analyse(photo, models)).status != "ok":
-            return []
-        pair.append({name: value for name, value in eye.values.items() if not isinstance(value, str)})
-    return pair
+def run(data: Path, store: Store) -> None:
+    splits = {title: _eyes(data, split, store) for title, split in _SPLITS.items()}
+    eyes = [eye for some in splits.values() for eye in some]
+    known = ((name, column) for name, column in store.columns.items() if _should_repeat(name, column))
+    write_table(FILE, [_repeatability(name, column, eyes) for name, column in known])
+    photos = [photo for eye in eyes for photo in eye if photo]
+    rows = []
+    for name in HEADLINES:
+        low, high = interval(filled := _filled(name, eyes))
+        rows.append(
+            {"measure": name, "filled": f"{sum(name in photo for photo in photos)} of {len(photos)}"}
+            | {title: icc_of_repeats(_filled(name, some)) for title, some in splits.items()}
+            | {"metric": "icc", "value": icc_of_repeats(filled), "low": low, "high": high}
+            | {"detectable": f"{_smallest_change(filled) / np.concatenate(filled).mean():.1%}"}
+        )
+    write_scores("agreement/repeats", rows)
 
 
-def filled(pairs: list[Pair], column: str) -> np.ndarray:
-    """One camera took both photos, so a length in µm repeats as it does in pixels."""
-    values = np.array([[one.get(column.replace("_um", "_px")) for one in pair] for pair in pairs], float)
-    return values[np.isfinite(values).all(axis=1)]
+def _eyes(data: Path, split: str, store: Store) -> list[list[Values]]:
+    eyes = defaultdict(list)
+    for photo in (Path(str(photo)) for photo in photos_of(data, "RIDB", split)):
+        values = store.values(f"RIDB/{photo.name}", lambda: values_of(analyse(photo, store.models)))  # noqa: B023
+        eyes[photo.stem.partition("_")[2]].append(values)
+    return list(eyes.values())
 
 
-def main(root: str, store: str, split: str = "test", *presets: str) -> None:
-    models, overview = Models(presets or list(PRESETS)), Models(["overview"])
-    firsts = (Path(root) / "DeepDRiD" / split / "images").glob("*1.jpg")
-    kept = {first: Path(store, models.hash[:12], split, f"{first.stem[:-1]}.json") for first in sorted(firsts)}
-    for first in random.sample(list(kept), len(kept)):
-        if not kept[first].exists():
-            photos = [first, first.with_stem(f"{first.stem[:-1]}2")]
-            write_text(kept[first], json.dumps(measured(photos, models, overview)))
-    pairs = [pair for path in kept.values() if (pair := json.loads(path.read_text()))]
-    print(f"{len(pairs)} of {len(kept)} pairs are both ok")
-
-    rows, headlines = [], []
-    for name, column in dictionary(models, metric=True).items():
-        values = filled(pairs, name)
-        if column.group in _BY_DESIGN or len(values) < _FEWEST_PAIRS or not values.std(axis=0).all():
-            continue
-        data = f"{len(values)} of {len(pairs)} ok among {len(kept)} {SPLITS[split]} pairs"
-        rows.append({"column": name, "icc": f"{icc(values):z.2f}", "pairs": len(values), "split": split})
-        if name in _HEADLINES:
-            low, high = interval(values)
-            scores = {"metric": "icc", "value": icc(values), "low": low, "high": high}
-            headlines.append({"measure": name, "data": data} | scores)
-    write_table(FILE, rows)
-    write_scores("agreement/repeats", headlines)
+def _should_repeat(name: str, column: Column) -> bool:
+    """Not what describes the photo. Nor lesions: these eyes are healthy, and say nothing of the noise in disease."""
+    if not column.measure or column.group in ("Zones", "Lesions") or name.endswith("_vessels"):
+        return False
+    return column.group != "Photo" or column.unit == DD
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def _repeatability(name: str, column: Column, eyes: list[list[Values]]) -> dict[str, object]:
+    unit = column.unit
+    filled = _filled(name.removesuffix(unit.suffix) + _IN_PIXELS.get(unit, unit).suffix, eyes)
+    change = _smallest_change(filled)
+    return {
+        "column": name,
+        "icc": f"{icc_of_repeats(filled):z.2f}",
+        "change": "" if unit in _IN_PIXELS else f"{change:.3g}",
+        "share": f"{change / np.concatenate(filled).mean():.3g}",
+        "photos": sum(map(len, filled)),
+    }
+
+
+def _filled(name: str, eyes: Iterable[list[Values]]) -> list[np.ndarray]:
+    """The values of each eye that has two or more."""
+    values = (np.array([photo[name] for photo in eye if name in photo]) for eye in eyes)
+    return [some for some in values if len(some) > 1]
+
+
+def _smallest_change(eyes: list[np.ndarray]) -> float:
+    return _DETECTABLE * variance_within(eyes) ** 0.5

@@ -1,5 +1,6 @@
 """The doubts that show only once a photo is measured."""
 
+import math
 from collections.abc import Collection, Iterator
 
 from retseg.anatomy import ARTERIES, KINDS, LESIONS, VEINS, structure
@@ -17,7 +18,8 @@ def doubts_about_measures(sheet: Sheet, own: Collection[str], flags: Collection[
     for one in sheet.missed:
         yield Reason(Code.STRAY_CORRECTION, (), f"no vessel of zone B lies at {one.x:g}, {one.y:g} to be corrected")
     by_model = not {ARTERIES, VEINS} & set(own)
-    if by_model and _is_unlikely(avr := sheet.values.get("avr", float("nan"))):
+    ratios = (sheet.values.get(name, math.nan) for name in ("avr", "arcade_avr"))
+    if by_model and _is_unlikely(avr := next(filter(math.isfinite, ratios), math.nan)):
         text = f"the arteries came out {avr:.2f} times as wide as the veins, so the two kinds are likely confused"
         yield Reason(Code.ODD_AVR, (ARTERIES, VEINS), text)
     # To correct a vessel bears out that the masks confuse the kinds, and leaves them so.

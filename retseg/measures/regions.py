@@ -27,7 +27,7 @@ class Zone:
 
 FIELD, ZONE_B, ZONE_C = Zone("the field"), Zone("zone B", "b", ZONE_B_RADII), Zone("zone C", "c", (2, 5))
 ZONES = (ZONE_B, ZONE_C)
-# Photos of the disc and of the macula both show it, and it keeps clear of the rim's flare.
+# A photo of 45° shows it, be it centred on the disc or the macula, and it keeps clear of the rim's flare.
 POSTERIOR_POLE = Zone("the posterior pole", "", (0, 0.75), "midpoint", None, 0.75)
 
 # A lesion in the hidden part would be missed, so a subfield must show almost whole.

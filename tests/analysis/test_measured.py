@@ -17,6 +17,13 @@ def test_an_avr_that_no_eye_has(avr, count):
     assert [doubt.code for doubt in doubts_about_measures(sheet, (), ())] == [Code.ODD_AVR] * count
 
 
+@pytest.mark.parametrize(("avr", "codes"), [(np.nan, [Code.ODD_AVR]), (0.9, [])])
+def test_without_an_avr_the_arcades_tell_of_confused_kinds(avr, codes):
+    sheet = measure_fundus({"disc": ellipse(56, 60)})
+    sheet.values |= {"avr": avr, "arcade_avr": 1.25}
+    assert [doubt.code for doubt in doubts_about_measures(sheet, (), ())] == codes
+
+
 @pytest.mark.parametrize(
     ("soft", "flags", "own", "counts"),
     [

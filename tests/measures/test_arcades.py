@@ -54,11 +54,24 @@ def test_an_arcade_out_of_view_or_a_missing_kind_gives_a_reason():
     assert bare.values["vein_arcade_width_px"] == pytest.approx(10, rel=0.03)
 
 
+@pytest.mark.parametrize("empty", [["arteries"], ["arteries", "veins", "disc"]])
+def test_an_empty_mask_gives_a_reason(empty):
+    sheet = measure_fundus(eye() | dict.fromkeys(empty, np.zeros((400, 400), bool)), overview=overview())
+    assert sheet.reasons["arcade_avr"] == "the arcades show too few arteries"
+
+
 @pytest.mark.parametrize("pixel_um", [None, 3])
 def test_estimated_micrometres_go_by_the_fovea_and_not_by_the_pixel_size(pixel_um):
     cells = measure_fundus(eye(), overview=overview(), pixel_um=pixel_um).cells()
     for width in ("vein_arcade_width", "crae", "artery_calibre"):
         assert cells[f"{width}_um_est"] == pytest.approx(cells[f"{width}_px"] * 4760 / FOVEA_PX, rel=0.005)
+
+
+def test_the_posterior_pole_has_its_density_whatever_lies_beyond_it():
+    y, x = np.indices((400, 400))
+    vessels = (y % 20 < 4) | (np.hypot(x - 200 - FOVEA_PX / 2, y - 200) > 0.77 * FOVEA_PX)
+    sheet = measure_fundus({"vessels": vessels}, overview=overview())
+    assert sheet.values["vessel_density_posterior_pole"] == pytest.approx(0.2, rel=0.03)
 
 
 def zone_b(masks, shown=None):
