@@ -7,33 +7,52 @@ import sys
 from pathlib import Path
 
 import cv2
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from litert_example import segment
 from PIL import Image
 
 SURE, CLEAR = 0.5, 0.65  # that it is a fundus; that it is clear enough to measure
-LEAST_PEAK = 0.3  # of a point
+OFF_CENTRE = 0.06  # of the frame's shorter side
+READY = "ready"
+# One for each of the `fault` output's choices: too dark, washed out, blurred and mostly hidden.
+REMEDIES = ("too dark", "too much glare", "hold still and focus", "open the eye wide")
+
+
+def lit_part(frame):
+    """Its share of the frame, and how far right of and below the frame's middle it lies."""
+    brightness = cv2.blur(frame.max(axis=2), (9, 9)).astype(float)
+    surround = min(brightness.min(), 20)
+    lit = brightness >= surround + 0.25 * (np.percentile(brightness, 95) - surround)
+    down, right = (np.argwhere(lit).mean(axis=0) - np.divide(lit.shape, 2)) / min(lit.shape)
+    return lit.mean(), right, down
+
+
+def advice(seen, right, down):
+    """A direction is the one in which the retina lies in the picture. Swap them if your optics turn it over."""
+    if seen["kind"][0, 0] < SURE:
+        return "no retina in view"
+    if abs(right) > max(abs(down), OFF_CENTRE):
+        return "move right" if right > 0 else "move left"
+    if abs(down) > OFF_CENTRE:
+        return "move down" if down > 0 else "move up"
+    return READY if seen["clarity"][0, 0] > CLEAR else REMEDIES[seen["fault"].argmax()]
+
 
 overview_path, model_path, video_path, out = sys.argv[1:]
 look = Interpreter(overview_path, num_threads=2).get_signature_runner("frame")
 _, height, width, _ = look.get_input_details()["photo"]["shape"]
 
-video, number, best, best_merit = cv2.VideoCapture(video_path), -1, None, 0
+video, number, best, best_merit = cv2.VideoCapture(video_path), -1, None, (False, 0)
 while (pixels := video.read()[1]) is not None:
     frame, number = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), number + 1
-    seen = look(photo=cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)[None])
+    small = cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
+    seen, (lit, right, down) = look(photo=small[None]), lit_part(small)
+    print(f"{number}: {(told := advice(seen, right, down))}")  # A camera could fire when it is ready.
     fundus, quality, clarity = (seen[name][0, 0] for name in ("kind", "quality", "clarity"))
-    if fundus < SURE:
-        print(f"{number}: no retina in view")
-        continue
-    places = [
-        f"{name} at {x * frame.shape[1]:.0f}, {y * len(frame):.0f}" if peak > LEAST_PEAK else f"no {name}"
-        for name in ("disc", "fovea")
-        for x, y, peak in seen[name]
-    ]
-    print(f"{number}: quality {quality:.2f}; clarity {clarity:.2f}; {'; '.join(places)}")
-    if clarity > CLEAR and quality * clarity > best_merit:  # A camera could fire here.
-        best, best_merit = (number, Image.fromarray(frame)), quality * clarity
+    merit = (told == READY, quality * clarity * lit**2)  # The scores judge only what is lit, however little that is.
+    if fundus >= SURE and clarity > CLEAR and merit > best_merit:
+        best, best_merit = (number, Image.fromarray(frame)), merit
 
 if best is None:
     sys.exit(f"No frame of {video_path} shows a retina clearly")

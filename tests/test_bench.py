@@ -4,8 +4,8 @@ from retseg.inference.loading import load, locate
 
 def test_a_network_is_timed_in_a_process_of_its_own():
     (timing,) = time_networks([locate("vessels")], rounds=1)
-    assert timing.size == "×".join(map(str, load("vessels").card.window.size))
-    assert timing.milliseconds > 0 < timing.peak_mb
+    assert timing.size == list(load("vessels").card.window.size)
+    assert timing.seconds > 0 < timing.peak_bytes < 200e6  # This process holds TensorFlow.
 
 
 def test_the_benchmark_says_whether_the_cpu_has_int8_dot_products(tmp_path):

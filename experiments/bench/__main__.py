@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from experiments.bench.networks import megabytes, networks_beside
+from experiments.bench.networks import networks_beside
 from retseg._support.machine import cores
 from retseg.analysis.models import Models
 from retseg.images.search import find_images
@@ -37,6 +37,10 @@ class Run(NamedTuple):
     seconds: float
     cpu_seconds: float
     peak_mb: float  # of the largest process
+
+
+def megabytes(max_rss: int) -> float:
+    return max_rss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def run(command: list[str]) -> Run:

@@ -109,17 +109,14 @@ def _precision(flags: "dict[Precision, bool]", kind: str, card: "Card") -> "Prec
 
 
 def _report(out: Path, card: "Card", size: tuple[int, int], exported: "Exported", checked_on: str) -> None:
-    from retseg.export.cost import Cost
+    from retseg.export.cost import costs
 
     print(f"{out}: {out.stat().st_size / 1000:,.0f} kB, {card.precision}, input 1×{size[0]}×{size[1]}×3 bytes.")
-    print(f"On this machine, one such input takes {Cost.of(out)}.")
+    print(f"On this machine, one such input takes {costs([out])[0]}.")
     times = ", ".join(f"{name} {ms:.1f} ms" for name, ms in exported.milliseconds.items())
     if len(exported.milliseconds) > 1:
         print("By precision, a single tile of {}×{} takes: {}.".format(*card.window.size, times))
-    if exported.off_the_gpu:
-        print(f"The GPU delegate would leave these operators to the CPU: {', '.join(exported.off_the_gpu)}.")
-    else:
-        print("The GPU delegate has all of its operators.")
+    print(exported.gpu)
     print(f"Against Keras, on {checked_on}: {exported.agreement}.")
 
 

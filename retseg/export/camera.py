@@ -17,6 +17,8 @@ from retseg.inference.steps import CloseUp
 Size = tuple[int, int]  # height, width
 
 CAMERA = "camera"  # in a card's `training`, if the run's photos were of one
+SMALL = 10**6  # weights. A larger network is slow on a device, so its file spares pixels and passes.
+_LARGE_NETWORKS_SIDE = 1024
 _LOOKED_AT = 5  # photos
 _PROPORTIONS = 1.2  # between a square and 3:2, so that no usual frame is stretched much
 _NEARLY = 0.03
@@ -41,6 +43,8 @@ class Camera:
         least, most = _useful_field_px(card)
         if not photos:
             side = math.sqrt(least * most)
+            if card.training.get("weights", 0) > SMALL:
+                side = min(side, max(least, _LARGE_NETWORKS_SIDE))
             size = size or (_whole(side / _PROPORTIONS**0.5), _whole(side * _PROPORTIONS**0.5))
             return cls(size, math.sqrt(math.prod(size)))
         fields = [_read(photo, card.scaling).field for photo in spread(photos, _LOOKED_AT)]

@@ -8,11 +8,12 @@ import keras
 
 from retseg._support.errors import RetsegError, prefixed
 from retseg.export.agreement import stand_ins
-from retseg.export.camera import Camera, spread
+from retseg.export.camera import SMALL, Camera, spread
 from retseg.export.conversion import convert, prepared
-from retseg.export.delegates import off_the_gpu
+from retseg.export.delegates import GpuVerdict
 from retseg.export.fidelity import Fidelity, steadiness
 from retseg.export.flatbuffer import Graph, joined, unpacked
+from retseg.export.memory import spare_memory
 from retseg.export.metadata import standard_metadata
 from retseg.export.serving import keras_predict
 from retseg.export.tflite import Exported, window_graph
@@ -27,6 +28,8 @@ from retseg.inference.tflite import FRAME, WINDOW, write_tflite
 from retseg.training.saved import open_keras
 
 _CHECKED_PHOTOS, _CALIBRATION_PHOTOS = 4, 8
+# The margins of strips cost a large network more time than it has, and in int8 it has the memory for fewer.
+_STRIP_PIXELS, _LARGE_INT8_STRIP_PIXELS = 490_000, 600_000
 
 Models = Sequence[tuple[keras.Model, Card]]
 
@@ -63,7 +66,7 @@ class FileForCamera:
 
     def write(self, path: Path) -> Exported:
         write_tflite(path, self._graph, self.card)
-        return replace(self._exported, off_the_gpu=off_the_gpu(self._graph))
+        return replace(self._exported, gpu=GpuVerdict.of(self._graph))
 
     def _by_both(self, device: Segmenter, photo: PhotoSource) -> tuple[Findings, Findings]:
         with prefixed(f"{photo}:" if isinstance(photo, str | Path) else "the sample photo:"):
@@ -72,14 +75,20 @@ class FileForCamera:
 
 def with_suppliers(model: keras.Model, card: Card) -> Models:
     """The model, and then the presets that its steps need."""
-    return [(model, card), *(open_keras(one) for step in card.steps for one in step.needs.values())]
+    return [(model, card), *(open_keras(one) for one in card.needs.values())]
 
 
 def frame_graph(models: Models, camera: Camera, photos: Sequence[PhotoSource]) -> Graph:
     precision = models[0][1].precision
-    function = WholeFrame.of([(prepared(model, precision), card) for model, card in models], camera)
+    models = [(prepared(model, precision), card) for model, card in models]
     calibration = [camera.frame(photo) for photo in spread(photos, _CALIBRATION_PHOTOS) if precision in INTEGER]
-    return convert(function, camera.size, precision, calibration)
+    if precision == "full-integer":  # An accelerator plans its own memory, and takes no batch.
+        return convert(WholeFrame.of(models, camera), camera.size, precision, calibration)
+    is_large_int8 = precision == "int8" and models[0][0].count_params() > SMALL
+    most_pixels = _LARGE_INT8_STRIP_PIXELS if is_large_int8 else _STRIP_PIXELS
+    graph = convert(WholeFrame.of(models, camera, most_pixels), camera.size, precision, calibration)
+    spare_memory(graph)
+    return graph
 
 
 def _metadata(card: Card) -> bytes:

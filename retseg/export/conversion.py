@@ -11,14 +11,17 @@ from tensorflow.lite.python.convert import ConverterError, mlir_quantize
 
 from retseg._support.errors import RetsegError
 from retseg._support.quiet import native_logs_muted
-from retseg.export.flatbuffer import Graph, add_byte_input, operator_name, packed, unpacked
-from retseg.export.ranges import widen_dead_ranges
+from retseg.export.byte_input import add_byte_input
+from retseg.export.flatbuffer import Graph, operator_name, packed, unpacked
+from retseg.export.ranges import share_ranges, widen_dead_ranges
 from retseg.export.serving import SCOPE, Tensor, in_float32
 from retseg.inference.card import INTEGER, Precision
 from retseg.layers.base import IN_FLOAT
 from retseg.layers.contrast import IntegerContrast, LocalContrast
 
 Function = Callable[[Tensor], Mapping[str, Tensor]]  # from (1, H, W, 3) RGB in 0–1 to outputs by name
+
+_DIVISION = "DIV"  # The quantiser makes an integer one, with which older runtimes load a file and then fail.
 
 
 def prepared(model: keras.Model, precision: Precision) -> keras.Model:
@@ -63,6 +66,7 @@ def convert(
             lacking = ", ".join(sorted({one.operator.name for one in error.errors})) or "a part of the model"
             raise RetsegError(f"TFLite has no built-in operator for {lacking}") from None
         if precision in INTEGER:
+            share_ranges(graph)
             widen_dead_ranges(graph)
             graph = _quantised(graph) if precision == "int8" else _wholly_quantised(graph)
     add_byte_input(graph)
@@ -78,8 +82,11 @@ def _overexposed(image: np.ndarray) -> np.ndarray:
 def _quantised(graph: Graph) -> Graph:
     (subgraph,) = graph.subgraphs
     integer = set(_after_first_convolutions(graph))
+    rounded = integer.union(*(one.inputs for one in subgraph.operators if one.outputs[0] in integer))
     for index, tensor in enumerate(subgraph.tensors):  # The quantiser does not know a fused operator by its name.
         tensor.name = str(index).encode()
+        if index not in rounded:  # With a range, a float would be rounded on its way into any slice.
+            tensor.quantization = None
     in_float = [str(index) for one in subgraph.operators for index in one.outputs if index not in integer]
     return unpacked(mlir_quantize(packed(graph), denylisted_nodes=in_float))
 
@@ -96,7 +103,7 @@ def _after_first_convolutions(graph: Graph) -> Iterator[int]:
         moved = operator_name(graph, operator) == "LOGISTIC" and operator.outputs[0] in shuffled
         if SCOPE.encode() in (name := subgraph.tensors[operator.outputs[0]].name) and not moved:
             follows = not learnt.isdisjoint(operator.inputs)
-            if follows and IN_FLOAT.encode() not in name:
+            if follows and IN_FLOAT.encode() not in name and operator_name(graph, operator) != _DIVISION:
                 yield from operator.outputs
             if follows or operator_name(graph, operator) == "CONV_2D":
                 learnt.update(operator.outputs)
@@ -106,6 +113,7 @@ def _wholly_quantised(graph: Graph) -> Graph:
     graph = unpacked(mlir_quantize(packed(graph), fully_quantize=True))
     (subgraph,) = graph.subgraphs
     floats = {index for index, tensor in enumerate(subgraph.tensors) if tensor.type == schema.TensorType.FLOAT32}
-    if names := {operator_name(graph, one) for one in subgraph.operators if floats.intersection(one.outputs)}:
+    names = {operator_name(graph, one) for one in subgraph.operators if floats.intersection(one.outputs)}
+    if names := names | {operator_name(graph, one) for one in subgraph.operators} & {_DIVISION}:
         raise RetsegError(f"TFLite has no integer form of {', '.join(sorted(names - {'DEQUANTIZE'}))}; try --int8")
     return graph

@@ -1,6 +1,7 @@
 """Resizing and cropping (1, H, W, C) images inside a graph, with operators that delegates have."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -51,6 +52,16 @@ def half_turned(image: Tensor) -> Tensor:
     for axis in (1, 2):
         image = tf.gather(image, np.arange(image.shape[axis], dtype=np.int32)[::-1], axis=axis)
     return image
+
+
+def apart(planes: Tensor) -> list[Tensor]:
+    """Each channel as an image. LiteRT would slice them out pixel by pixel, and transposes several times as fast."""
+    stack, (height, width) = tf.transpose(planes, (3, 1, 2, 0)), size_of(planes)
+    return [tf.slice(stack, (index, 0, 0, 0), (1, height, width, 1)) for index in range(planes.shape[3])]
+
+
+def together(planes: Sequence[Tensor]) -> Tensor:
+    return tf.transpose(tf.concat(planes, 0), (3, 1, 2, 0))
 
 
 def along(axis: int, values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 import tensorflow as tf
 
-from retseg.export.camera import Camera
+from retseg.export.camera import Camera, Size
 from retseg.export.places import Blob, blob_of, exceeds, near_peak, peak
 from retseg.export.resampling import Crop, blurred, half_turned, resized, size_of, zoomed
 from retseg.export.serving import Network, Tensor
@@ -16,6 +16,7 @@ from retseg.inference.steps.close_up import CANDIDATES, CLOSE_UP_DIAMETERS, FAIN
 
 _WIDEST = 0.3  # a disc, as a share of the field's diameter
 _CELL_PX, _ROUNDS = 4, 12  # Votes spread by one cell a round.
+_FAINTEST_VOTE = 0.02
 
 
 def both_ways(network: Network) -> Network:
@@ -71,27 +72,38 @@ def _better(one: list[Tensor], other: list[Tensor]) -> list[Tensor]:
     return [kept * (1 - swap) + new * swap for kept, new in zip(one, other, strict=True)]
 
 
-def follow_vessels(kinds: Tensor, vessels: Tensor) -> Tensor:
-    """Shares the vessels out between two kinds. Votes spread through the vessels' pixels, not along a skeleton."""
-    one, other, size = kinds[..., :1], kinds[..., 1:], size_of(kinds)
-    votes, marked = (one - other) / tf.maximum(one + other, 0.02), tf.image.resize(vessels, size)
+def follow_vessels(arteries: Tensor, veins: Tensor, vessels: Tensor) -> list[Tensor]:
+    """The two kinds' shares of the `vessels`, at their size. Votes spread through pixels, not along a skeleton."""
+    size = size_of(arteries)
+    votes = (arteries - veins) * _reciprocal(arteries + veins)
+    marked = _stretched(vessels, size)
 
     def cells(plane: Tensor) -> Tensor:
         return tf.nn.avg_pool2d(plane, _CELL_PX, _CELL_PX, "SAME")
 
     def neighbours(plane: Tensor) -> Tensor:
-        return tf.nn.depthwise_conv2d(plane, np.full((3, 3, 1, 1), 1 / 9, np.float32), [1, 1, 1, 1], "SAME")
+        return tf.nn.avg_pool2d(plane, 3, 1, "SAME")
 
     weight = cells(marked)
-    total = tf.maximum(neighbours(weight), 0.02)
-    spread = neighbours(cells(marked * votes)) / total
+    per_weight = _reciprocal(neighbours(weight))
+    spread = neighbours(cells(marked * votes)) * per_weight
     for _ in range(_ROUNDS):
-        spread = neighbours(weight * spread) / total
-    share = tf.sigmoid(4 * (votes + tf.image.resize(spread, size)))
-    shares = tf.maximum(tf.concat([share, 1 - share], 3), tf.minimum(one, other))
-    return tf.minimum(tf.image.resize(shares, size_of(vessels)), vessels)
+        spread = neighbours(weight * spread) * per_weight
+    share = tf.sigmoid(4 * (votes + _stretched(spread, size)))
+    both = tf.minimum(arteries, veins)
+    return [tf.minimum(_stretched(tf.maximum(one, both), size_of(vessels)), vessels) for one in (share, 1 - share)]
 
 
-def drop_faint_classes(step: DropFaintParts, planes: Tensor) -> Tensor:
+def _reciprocal(plane: Tensor) -> Tensor:
+    """Without a division, which older runtimes lack in integers."""
+    return (root := tf.math.rsqrt(tf.maximum(plane, _FAINTEST_VOTE))) * root
+
+
+def _stretched(plane: Tensor, size: Size) -> Tensor:
+    return plane if size_of(plane) == size else tf.image.resize(plane, size)
+
+
+def drop_faint_classes(step: DropFaintParts, planes: Tensor, names: Sequence[str]) -> Tensor:
     """A class that is nowhere sure becomes zero. A ramp stands in for a comparison, which integer graphs lack."""
-    return planes * tf.minimum(tf.nn.relu(peak(planes) - step.least_peak + 0.005) * 100, 1)
+    least = np.array([step.least_peak if step.applies_to(name) else 0 for name in names], np.float32)
+    return planes * tf.minimum(tf.nn.relu(peak(planes) - least + 0.005) * 100, 1)

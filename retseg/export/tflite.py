@@ -10,7 +10,7 @@ import numpy as np
 from retseg._support.errors import RetsegError
 from retseg.export.agreement import Agreement, compare, median_milliseconds, sample_tiles
 from retseg.export.conversion import convert, prepared
-from retseg.export.delegates import off_the_gpu
+from retseg.export.delegates import GpuVerdict
 from retseg.export.flatbuffer import joined
 from retseg.export.metadata import standard_metadata
 from retseg.export.serving import in_float32, keras_predict, require_logits, serving
@@ -23,7 +23,7 @@ from retseg.inference.tflite import PROBABILITIES, WINDOW, LiteRunner, write_tfl
 class Exported:
     agreement: Agreement  # with Keras
     milliseconds: dict[str, float]  # one window on this machine, by precision
-    off_the_gpu: list[str]  # operators
+    gpu: GpuVerdict
 
 
 def export_bare(model: keras.Model, card: Card, path: Path, photos: Sequence[PhotoSource] = ()) -> Exported:
@@ -46,7 +46,7 @@ def window_graph(model: keras.Model, card: Card, photos: Sequence[PhotoSource]) 
     agreements["float32"].require_float()
     agreements[card.precision].require_near()
     graph = graphs[card.precision]
-    return graph, Exported(agreements[card.precision], median_milliseconds(runners, tiles[0]), off_the_gpu(graph))
+    return graph, Exported(agreements[card.precision], median_milliseconds(runners, tiles[0]), GpuVerdict.of(graph))
 
 
 def _convert(model: keras.Model, card: Card, precision: Precision, photos: Sequence[PhotoSource]) -> bytes:

@@ -8,6 +8,8 @@ from retseg.export.serving import Network, Tensor
 from retseg.inference.card import Window
 from retseg.inference.tiling import placed
 
+Tiles = list[tuple[int, np.ndarray]]  # along one axis, as `placed` gives them
+
 _BATCH_PIXELS = 2**20  # which bounds the memory, whatever the frame's size
 
 
@@ -18,8 +20,7 @@ def tiled(network: Network, window: Window) -> Network:
         (height, width), (tall, wide) = size_of(view), window.size
         rows, columns = placed(height, tall, window.overlap), placed(width, wide, window.overlap)
         for axis, tiles in ((1, rows), (2, columns)):
-            pixels = np.concatenate([start + np.arange(len(weights)) for start, weights in tiles])
-            view = tf.gather(view, pixels.astype(np.int32), axis=axis)
+            view = tf.gather(view, _pixels(tiles), axis=axis)
         # Four dimensions at most, which is all that a GPU delegate has.
         batch = tf.transpose(tf.reshape(view, (len(rows), tall, len(columns), -1)), (0, 2, 1, 3))
         batch, most = tf.reshape(batch, (-1, tall, wide, 3)), max(1, _BATCH_PIXELS // (tall * wide))
@@ -31,9 +32,14 @@ def tiled(network: Network, window: Window) -> Network:
     return run
 
 
-def _blended(sheet: Tensor, axis: int, tiles: list[tuple[int, np.ndarray]]) -> Tensor:
+def _pixels(tiles: Tiles) -> np.ndarray:
+    """The view's rows or columns, tile after tile."""
+    return np.concatenate([start + np.arange(len(weights)) for start, weights in tiles]).astype(np.int32)
+
+
+def _blended(sheet: Tensor, axis: int, tiles: Tiles) -> Tensor:
     """From tiles that lie side by side along that axis to the weighted sum at each pixel that they cover."""
-    pixels = np.concatenate([start + np.arange(len(weights)) for start, weights in tiles])
+    pixels = _pixels(tiles)
     weights = np.concatenate([weights for _, weights in tiles])
     order, counts = np.argsort(pixels, kind="stable"), np.bincount(pixels)
     firsts, parts = np.cumsum(counts) - counts, []

@@ -8,21 +8,21 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from retseg.anatomy import VESSELS
+from retseg.anatomy import ARTERIES, VEINS, VESSELS
 from retseg.export import steps
-from retseg.export.camera import Camera, Size
+from retseg.export.camera import SMALL, Camera, Size
 from retseg.export.places import blob_of, field_box, lit_part, mean, near_peak, peak, shows_anything
-from retseg.export.resampling import Crop, resized, size_of, zoomed
+from retseg.export.resampling import Crop, apart, resized, size_of, together, zoomed
 from retseg.export.serving import Network, Tensor, serving
+from retseg.export.strips import in_strips
 from retseg.export.tiles import tiled
 from retseg.inference.card import Card
 from retseg.inference.outputs import Mask, Point
 from retseg.inference.steps import AnyStep, CloseUp, DropFaintParts, FollowVessels
 from retseg.inference.tflite import PROBABILITIES
-from retseg.models.architectures import Pooling, pooling_of
+from retseg.models.architectures import POOL_PX, Pooling, pooling_of
 
 _POINT_REACH = 0.12  # of the view's longer side
-_SMALL = 10**6  # weights. A larger network runs once: a second pass would double its seconds and its memory.
 _OVERVIEW_STEP = 4  # Its planes are smooth, and a preview has no time for all their pixels.
 
 
@@ -46,25 +46,29 @@ class WholeFrame:
     camera: Camera
     suppliers: Mapping[str, "WholeFrame"]  # by the class that each finds
     weights: int
+    most_pixels: float  # that pass through the network at once
 
     @classmethod
-    def of(cls, models: Sequence[tuple[keras.Model, Card]], camera: Camera) -> "WholeFrame":
+    def of(
+        cls, models: Sequence[tuple[keras.Model, Card]], camera: Camera, most_pixels: float = math.inf
+    ) -> "WholeFrame":
         """For the first of the `models`. The others supply the classes that its steps need."""
         (model, card), *others = models
-        suppliers = {name: cls.of([other], camera) for other in others for name in other[1].classes}
-        return cls(
-            tf.function(serving(model, card.task), autograph=False), card, camera, suppliers, model.count_params()
-        )
+        suppliers = {name: cls.of([other], camera, most_pixels) for other in others for name in other[1].classes}
+        network = tf.function(serving(model, card.task), autograph=False)
+        return cls(network, card, camera, suppliers, model.count_params(), most_pixels)
 
     def __call__(self, frame: Tensor) -> dict[str, Tensor]:
         if self.card.scaling.longest_px:
             return self._of_field(frame, self.card.scaling.longest_px)
         scaling = self.card.scaling
         view = resized(frame, scaling.resize or zoomed(self.camera.size, self.camera.zoom(scaling)))
-        once = not self.card.flips_up_to_px or self.card.step(CloseUp) is not None or self.weights > _SMALL
-        network = self.network
+        once = not self.card.flips_up_to_px or self.card.step(CloseUp) is not None or self.weights > SMALL
         if pooling_of(self.card.architecture) is Pooling.WHOLE:
-            network = _padded(tiled(network, self.card.window), self.card.window.size)
+            network = _padded(tiled(self.network, self.card.window), self.card.window.size)
+        else:
+            pooled_rows, _ = self.card.options.get(POOL_PX) or (0, 0)
+            network = in_strips(self.network, self.most_pixels, pooled_rows)
         planes = network(view) if once else steps.both_ways(network)(view)
         if self.card.planes == self.card.classes:  # Other planes are read by their mean.
             if not self.card.steps and math.prod(size_of(view)) > math.prod(self.camera.size):
@@ -94,10 +98,19 @@ class WholeFrame:
             if isinstance(step, CloseUp):
                 planes = steps.close_up(step, frame, planes, self.network, self.camera)
             elif isinstance(step, FollowVessels):
-                planes = steps.follow_vessels(planes, self.suppliers[VESSELS](frame)[PROBABILITIES])
+                planes = self._following_vessels(frame, planes)
             elif isinstance(step, DropFaintParts):
-                planes = steps.drop_faint_classes(step, resized(planes, self.camera.size))
+                planes = steps.drop_faint_classes(step, resized(planes, self.camera.size), self.card.planes)
         return resized(planes, self.camera.size)
+
+    def _following_vessels(self, frame: Tensor, planes: Tensor) -> Tensor:
+        seen, final = (
+            dict(zip(self.card.planes, apart(some), strict=True))
+            for some in (planes, resized(planes, self.camera.size))
+        )
+        vessels = final[VESSELS] if VESSELS in final else self.suppliers[VESSELS](frame)[PROBABILITIES]
+        final[ARTERIES], final[VEINS] = steps.follow_vessels(seen[ARTERIES], seen[VEINS], vessels)
+        return together(list(final.values()))
 
     def _values(self, planes: Tensor, box: Crop, size: Size) -> dict[str, Tensor]:
         """A point is x and y as shares of the frame, and its peak. A label has a probability for each choice."""

@@ -9,6 +9,7 @@ import hashlib
 import io
 import json
 import os
+import struct
 import sys
 import zipfile
 from collections.abc import Callable
@@ -25,6 +26,7 @@ from retseg._support.machine import cores
 from retseg._support.quiet import native_logs_muted
 from retseg.images.limits import MAX_FILE_BYTES
 from retseg.inference.card import Card
+from retseg.inference.signatures import spare_roots, with_only
 
 WINDOW, FRAME = "window", "frame"  # the signatures: the network alone, and all that a camera needs around it
 PHOTO, PROBABILITIES = "photo", "probabilities"  # the input and the first output of both
@@ -75,24 +77,21 @@ class LiteRunner:
     """
 
     def __init__(self, graph: bytes, signature: str = WINDOW, threads: int | None = None) -> None:
-        self._graph, self._signature, self._threads = graph, signature, threads or min(cores(), 8)
+        self._signature, self._threads = signature, threads or min(cores(), 8)
         try:
-            interpreter = Interpreter(model_content=graph)
-            self.signatures = tuple(interpreter.get_signature_list())
+            self.signatures = (*Interpreter(model_content=graph).get_signature_list(), *spare_roots(graph))
+            self._graph = with_only(graph, signature)
+            interpreter = Interpreter(model_content=self._graph)
             if self.signatures:
                 runner = interpreter.get_signature_runner(signature)
                 given, taken = runner.get_input_details()[PHOTO], runner.get_output_details()[PROBABILITIES]
             else:  # Older files have none.
                 (given,), (taken,) = interpreter.get_input_details(), interpreter.get_output_details()
             (_, height, width, _), (_, *size, self.planes) = given["shape"].tolist(), taken["shape"].tolist()
-        except (ValueError, RuntimeError, KeyError) as error:
+        except (ValueError, RuntimeError, KeyError, struct.error) as error:
             raise RetsegError(f"LiteRT cannot run this model: {error}") from None
         if size != [height, width]:
             raise RetsegError("the model's input and output differ in size")
-        if len(self.signatures) > 1:
-            from retseg.inference.signatures import with_only  # slow to import
-
-            self._graph = with_only(graph, signature)
         self.size = height, width
         self._indices, (self._scale, self._zero) = (given["index"], taken["index"]), taken["quantization"]
         self._idle: SimpleQueue[Callable[[np.ndarray], np.ndarray]] = SimpleQueue()

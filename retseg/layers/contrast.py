@@ -1,5 +1,6 @@
 """Normalisation that takes a camera's lighting and contrast out of a fundus photo."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class IntegerContrast(LocalContrast):
         weight = _trust(coarse)
 
         def local_mean(cells: Tensor, sigma_px: float) -> Tensor:
-            return _blur(cells * weight, sigma_px) / ops.maximum(_blur(weight, sigma_px), _LEAST_SHARE)
+            return _quotient(_blur(cells * weight, sigma_px), ops.maximum(_blur(weight, sigma_px), _LEAST_SHARE))
 
         mean = local_mean(coarse, self.mean_sigma_px)
         lit = ops.minimum(_blur(weight, self.mean_sigma_px) * (1 / _LEAST_SHARE), 1)  # Elsewhere there is no mean.
@@ -77,9 +78,18 @@ class IntegerContrast(LocalContrast):
         return ops.clip(contrast, -_LIMIT, _LIMIT)
 
 
+def _quotient(dividend: Tensor, divisor: Tensor) -> Tensor:
+    """Older runtimes cannot divide integers. A reciprocal in 256 levels is rough, so the remainder is divided too."""
+    root = ops.rsqrt(divisor)
+    rough = dividend * root * root
+    return rough + (dividend - rough * divisor) * root * root
+
+
 def _trust(coarse: Tensor) -> Tensor:
     """1 where a cell and its neighbours are well lit, falling steeply to 0 in the dark."""
-    light = ops.minimum(ops.max(coarse, axis=3, keepdims=True) * (1 / _WELL_LIT), 1)
+    channels = (coarse[:, :, :, index : index + 1] for index in range(coarse.shape[3]))
+    brightest = reduce(ops.maximum, channels)  # LiteRT has no `max` on OpenGL.
+    light = ops.minimum(brightest * (1 / _WELL_LIT), 1)
     dimmest = 1 - ops.max_pool(1 - light, 3, strides=1, padding="same")
     return (squared := dimmest * dimmest) * squared
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import skimage.data
 import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
 from PIL import Image, ImageOps
 from shapes import band
 from support import ROOT, dice, read_mask, run_device_example, save
@@ -18,9 +19,10 @@ import retseg
 from retseg.export import steps
 from retseg.export.camera import Camera
 from retseg.export.fidelity import Fidelity
-from retseg.export.resampling import resized
+from retseg.export.resampling import apart, resized, together
 from retseg.export.whole_frame import WholeFrame
 from retseg.images.frame import resize
+from retseg.inference.card import Card, masks_of
 from retseg.inference.loading import read_card
 from retseg.inference.steps import DropFaintParts
 from retseg.training.saved import open_keras
@@ -61,15 +63,33 @@ def test_a_doubtful_stretch_follows_its_vessel():
     artery = band(5, 10, 260)
     doubtful = artery & (np.abs(np.arange(300) - 70) < 7)
     kinds = np.dstack([np.where(doubtful, 0.35, 0.9 * artery), 0.42 * doubtful]).astype("float32")[None]
-    shared = steps.follow_vessels(tf.constant(kinds), tf.constant(artery[None, ..., None], tf.float32)).numpy()[0] > 0.5
+    shared = together(
+        steps.follow_vessels(*apart(tf.constant(kinds)), tf.constant(artery[None, ..., None], tf.float32))
+    )
+    shared = shared.numpy()[0] > 0.5
     assert np.array_equal(shared[..., 0], artery)
     assert not shared[..., 1].any()
 
 
 def test_a_class_that_is_nowhere_sure_is_dropped():
-    planes = np.float32([[[[0.6, 0.6], [0.95, 0.9]]]])
-    kept = steps.drop_faint_classes(DropFaintParts(least_peak=0.92, per="class"), tf.constant(planes))
-    np.testing.assert_allclose(kept, planes * [1, 0])
+    planes = np.float32([[[[0.6, 0.6, 0.6], [0.95, 0.9, 0.9]]]])
+    step = DropFaintParts(least_peak=0.92, per="class", classes=("a", "b"))
+    np.testing.assert_allclose(steps.drop_faint_classes(step, tf.constant(planes), "abc"), planes * [1, 0, 1])
+
+
+def test_kinds_follow_the_same_networks_vessels():
+    card = Card(
+        architecture="light",
+        outputs=masks_of(["exudates", "veins", "vessels", "arteries"]),
+        task="overlapping",
+        scaling={"field_px": (64, 512)},
+        steps=[{"kind": "follow-vessels"}],
+    )
+    vessel = band(5, 10, 260)
+    planes = np.dstack([~vessel, 0.1 * vessel, vessel, 0.4 + 0 * vessel]).astype("float32")[None]
+    graph = WholeFrame(lambda _: tf.constant(planes), card, Camera(vessel.shape, 300), {}, 0, np.inf)
+    found = graph(tf.fill((1, *vessel.shape, 3), 0.5))["probabilities"].numpy()[0] > 0.5
+    assert np.array_equal(found, np.dstack([~vessel, 0 * vessel, vessel, vessel]))
 
 
 def test_a_file_that_is_far_from_segment_is_not_written(cli, run, generated):
@@ -109,12 +129,15 @@ def test_the_artery_vein_file_carries_its_vessels(cli, frame):
 
 
 @pytest.mark.full
-def test_live_capture_picks_the_sharp_frame_of_a_video(cli, frame, run):
+def test_live_capture_says_what_to_do_and_picks_the_sharp_whole_frame(cli, frame, run):
     assert cli("export", "overview", "--out", "overview.tflite").status == 0
     assert Path("overview.tflite").stat().st_size <= 500_000
     sharp, cat = cv2.imread(frame), cv2.resize(skimage.data.chelsea()[..., ::-1], (800, 600))
     video = cv2.VideoWriter("video.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (800, 600))
-    for pixels in (0 * sharp, cat, cv2.GaussianBlur(sharp, (0, 0), 5), sharp, sharp // 8):
+    shaded = sharp * (np.arange(800) < 480)[:, None].astype(np.uint8)
+    low = cv2.warpAffine(sharp, np.float32([[1, 0, 0], [0, 1, 200]]), (800, 600))
+    whole = cv2.GaussianBlur(sharp, (0, 0), 0.8)
+    for pixels in (0 * sharp, cat, cv2.GaussianBlur(sharp, (0, 0), 5), shaded, whole, low, sharp // 8):
         video.write(pixels)
     video.release()
     example = [
@@ -126,7 +149,11 @@ def test_live_capture_picks_the_sharp_frame_of_a_video(cli, frame, run):
         "out",
     ]
     lines = subprocess.check_output(example, text=True).splitlines()
-    assert [*lines[:2], lines[-1]] == ["0: no retina in view", "1: no retina in view", "The best frame is 3"]
-    for name, place in (part.split(" at ") for part in lines[3].split("; ")[2:]):
-        assert np.array(place.split(", "), int) == pytest.approx(retseg.load("overview")(frame).values[name], abs=10)
+    told = [*["no retina in view"] * 2, "hold still and focus", "move left", "ready", "move down", "too dark"]
+    assert lines == [*(f"{number}: {words}" for number, words in enumerate(told)), "The best frame is 4"]
+    seen = Interpreter("overview.tflite").get_signature_runner("frame")(
+        photo=cv2.resize(sharp, (352, 288))[None, ..., ::-1]
+    )
+    for name in ("disc", "fovea"):
+        assert seen[name][0, :2] * (800, 600) == pytest.approx(retseg.load("overview")(frame).values[name], abs=10)
     assert read_mask("out/vessels.png").shape == Image.open("out/frame.png").size[::-1]

@@ -42,10 +42,11 @@ def test_int8_is_small_close_to_float_and_timed_beside_it(cli, generated, fundus
     assert Path("v.tflite").stat().st_size < 1.5 * retseg.load("vessels").card.training["weights"]
     graph = unpacked(Path("v.tflite").read_bytes())
     for subgraph in graph.subgraphs:
-        types = {"CONV_2D": [], "LOGISTIC": []}
+        types = {"CONV_2D": [], "LOGISTIC": [], "QUANTIZE": []}
         for operator in subgraph.operators:
             types.get(operator_name(graph, operator), []).append(subgraph.tensors[operator.outputs[0]].type)
         assert {types["CONV_2D"][0], *types["LOGISTIC"]} == {schema.TensorType.FLOAT32}
+        assert len(types["QUANTIZE"]) == len(types["LOGISTIC"])  # Each pass rounds once, after its first convolution.
         assert types["CONV_2D"].count(schema.TensorType.INT8) > 0.9 * len(types["CONV_2D"])
     exported = retseg.load("v.tflite")
     assert dice(exported(fundus.photo).mask, retseg.load("vessels")(fundus.photo).mask) > 0.96

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
-from support import dice, read_mask, run_device_example
+from support import ROOT, dice, read_mask, run_device_example
 
 import retseg
 from retseg.export.camera import Camera
@@ -34,6 +34,15 @@ def test_only_the_signature_that_is_wanted_is_prepared(run, signature, side):
     ((subgraph,), (kept,)) = graph.subgraphs, graph.signatureDefs
     assert (kept.signatureKey, kept.subgraphIndex) == (signature.encode(), 0)
     assert subgraph.tensors[subgraph.inputs[0]].shape.tolist() == [1, side, side, 3]
+
+
+def test_a_released_file_of_two_subgraphs_opens_both_ways(generated):
+    path = ROOT / "tests/fixtures/camera-two-subgraphs.tflite"  # by `retseg export RUN --size 192x192` of 8a54bb2
+    graph, model = read_tflite(path)[0], retseg.load(path)
+    assert [len(unpacked(one).subgraphs) for one in (graph, with_only(graph, "window"))] == [2, 1]
+    for way, side in ((model, 128), (model.as_device(), 192)):
+        assert way.card.window.size == (side, side)
+        assert dice(way(generated / "images/00.png").mask, read_mask(generated / "masks/00.png")) > 0.6
 
 
 def test_its_exports_are_for_its_own_camera_unless_another_is_named(run):
