@@ -118,7 +118,7 @@ class Bench:
             pairs = [self._by_both(trial, camera) for camera in trial.cameras]
             run = f"{trial.preset}, {trial.precision}, for {'the' if trial.calibration else 'any'} camera"
             for name in trial.classes:
-                scores = [_dice(*pair, name) for pair in pairs]
+                scores = [_dice(ours, theirs, name) for ours, theirs in pairs]
                 photos = trial.photos * len(pairs)
                 yield {
                     "run": run,
