@@ -4,6 +4,7 @@ The rim is a sharp edge, so the outlines at many brightness thresholds agree on 
 burnt-in text and the camera's orientation notch each disturb only a few. An ellipse is voted from all of them.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -79,9 +80,10 @@ class Field:
     def clear_surround(self, boxed: np.ndarray) -> np.ndarray:
         """Zero, in place, what lies outside the field in an array that shows the box at any scale."""
         starts, ends = self._spans(boxed.shape[1], len(boxed))
-        cut = np.flatnonzero(ends - starts < boxed.shape[1])
-        for row, start, end in zip(cut.tolist(), starts[cut].tolist(), ends[cut].tolist(), strict=True):
-            boxed[row, :start] = boxed[row, end:] = 0
+        for rows, start in _runs(starts):
+            boxed[rows, :start] = 0
+        for rows, end in _runs(ends):
+            boxed[rows, end:] = 0
         zoom = np.divide(boxed.shape[1::-1] * 2, self.box_size * 2)
         for line in self.hidden:
             left, top, right, bottom = _covering(np.subtract(line, self.box[:2] * 2) * zoom)
@@ -104,6 +106,13 @@ class Field:
         reach = rx * np.sqrt((1 - ((rows - y) / ry) ** 2).clip(0))
         starts, ends = (x - self.box[0] + np.stack([-reach, reach])) * width / self.box_size[0]
         return np.rint(starts).clip(0, width).astype(int), np.rint(ends).clip(0, width).astype(int)
+
+
+def _runs(values: np.ndarray) -> Iterator[tuple[slice, int]]:
+    """Each stretch of equal values, and that value."""
+    firsts = np.flatnonzero(np.diff(values, prepend=-1))
+    stretches = map(slice, firsts.tolist(), [*firsts[1:].tolist(), len(values)])
+    return zip(stretches, values[firsts].tolist(), strict=False)
 
 
 def _covering(box: np.ndarray) -> Box:

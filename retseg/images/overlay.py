@@ -40,8 +40,9 @@ def preview(photo: Image.Image, field: Field | None = None) -> Image.Image:
     picture = photo.reduce(-(-max(photo.size) // _LONGEST_SIDE_PX))
     if field is None:
         return picture
-    black = Image.new("RGB", picture.size)
-    return black if field.private else Image.composite(picture, black, Image.fromarray(_inside(field, picture.size)))
+    if field.private:
+        return Image.new("RGB", picture.size)
+    return Image.fromarray(cv2.copyTo(np.asarray(picture), _inside(field, picture.size).view(np.uint8)))
 
 
 def _inside(field: Field, size: tuple[int, int]) -> np.ndarray:

@@ -43,7 +43,8 @@ def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror
 def _planes_first(probabilities: np.ndarray) -> np.ndarray:
     """(classes, h, w), each in one piece. OpenCV does it twice as fast as NumPy."""
     height, width, count = probabilities.shape
-    return cv2.transpose(np.asarray(probabilities, np.float32).reshape(-1, count)).reshape(count, height, width)
+    pixels = np.ascontiguousarray(probabilities, np.float32).reshape(-1, count)
+    return (cv2.transpose(pixels) if count > 1 else pixels).reshape(count, height, width)
 
 
 def tiles_per_call(window: Window) -> int:
