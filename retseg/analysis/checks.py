@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from retseg.analysis.places import side_of
-from retseg.analysis.quality import Looks, looks_of
+from retseg.analysis.quality import Looks
 from retseg.anatomy import ARTERIES, DISC, FRAME, LANDMARKS, SIDE, VEINS, VESSELS, structure
 from retseg.images.field import Box, Field
 from retseg.images.frame import shrink_mask
@@ -63,7 +63,7 @@ def doubts_about(found: Findings, own: Collection[str] = (), *, wide_angle: floa
         two = found.field.shared or code is Code.TWO_PHOTOS
         yield Reason(code, (*(found.marks if two else theirs), FRAME, LANDMARKS), text)
     else:
-        looks = looks_of(found.photo)
+        looks = Looks(found.photo)
         if fault := next(_faults(found, looks), None):
             code, text = fault
             yield Reason(code, (*theirs, LANDMARKS), text)

@@ -1,6 +1,6 @@
 """A fundus photo's colours, and how much of its field is lit."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,24 +14,30 @@ _SAMPLE_STEP = 13
 _SMOOTHING_PX = 7  # Noise is no colour.
 
 
-@dataclass(frozen=True)
 class Looks:
-    lit: float  # the share of the field that is not black
-    colour: float  # how far its pixels stray from the shades of one tint, as a share of their brightness
-    red: float  # the median of red, as a share of the brightest channel
+    """Its colours are worked out only for a class that needs them."""
 
+    def __init__(self, photo: Photo) -> None:
+        self._view, inside = _view(photo)
+        self._lit = _lit(self._view)
+        self.lit = float(self._lit.sum() / max(1, inside.sum()))  # the share of the field that is not black
 
-def looks_of(photo: Photo) -> Looks:
-    view, inside = _view(photo)
-    lit = _lit(view)
-    clear = cv2.erode(lit, np.ones((_RIM_PX, _RIM_PX)), borderValue=0) > 0
-    some = np.flatnonzero(clear if clear.any() else ~clear)[::_SAMPLE_STEP]
-    pixels = cv2.blur(view.astype(np.float32), (_SMOOTHING_PX,) * 2).reshape(-1, 3)[some]
-    return Looks(
-        lit=float(lit.sum() / max(1, inside.sum())),
-        colour=_beyond_one_tint(pixels),
-        red=float(np.median((pixels[:, 0] + 1) / (pixels.max(axis=1) + 1))),
-    )
+    @property
+    def colour(self) -> float:
+        """How far its pixels stray from the shades of one tint, as a share of their brightness."""
+        return _beyond_one_tint(self._pixels)
+
+    @property
+    def red(self) -> float:
+        """The median of red, as a share of the brightest channel."""
+        return float(np.median((self._pixels[:, 0] + 1) / (self._pixels.max(axis=1) + 1)))
+
+    @cached_property
+    def _pixels(self) -> np.ndarray:
+        """(N, 3): an even sample, clear of the rim."""
+        clear = cv2.erode(self._lit, np.ones((_RIM_PX, _RIM_PX)), borderValue=0) > 0
+        some = np.flatnonzero(clear if clear.any() else ~clear)[::_SAMPLE_STEP]
+        return cv2.blur(self._view.astype(np.float32), (_SMOOTHING_PX,) * 2).reshape(-1, 3)[some]
 
 
 def _beyond_one_tint(pixels: np.ndarray) -> float:
