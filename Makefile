@@ -4,9 +4,9 @@ BIN := .venv/bin
 TRAIN_EXTRA := $(if $(shell nvidia-smi -L 2>/dev/null | grep GPU),gpu,train)
 
 # Recipes read these from the environment, so that any path stays text for the shell.
-export MODEL DATA STEPS OUT PHOTOS PEERS
+export MODEL NAME DATA STEPS OUT PHOTOS PEERS
 
-.PHONY: demo train test test-full lint bench
+.PHONY: demo train preset test test-full lint bench
 
 demo: .venv/.base
 	$(BIN)/retseg measure assets/retina.jpg --out out/demo
@@ -16,6 +16,9 @@ train: .venv/.train
 	@if [ -n "$$DATA" ]; then set -- --data "$$DATA"; else set -- --generated; fi; \
 	name="$$(basename "$$MODEL" .toml)-$$(basename "$${DATA:-generated}" .zip)$${STEPS:+-$$STEPS}"; \
 	$(BIN)/retseg train "$$MODEL" "$$@" --out "$${OUT:-runs/$$name}" $${STEPS:+--steps "$$STEPS"}
+
+preset: .venv/.train
+	$(BIN)/python -m experiments.presets "$$NAME" --data "$${DATA:-data}" --runs "$${OUT:-runs}"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

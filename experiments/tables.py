@@ -128,8 +128,11 @@ def _place(name: str) -> tuple[Path, str]:
     return ROOT / "experiments" / f"{file}.csv", table
 
 
-def collect(runs: Path) -> None:
+def collect(runs: Path, beginning: str = "") -> None:
+    """Of the tables whose names have this `beginning`."""
     for name, comparisons in TABLES.items():
+        if not name.startswith(beginning):
+            continue
         if not all((runs / run).exists() for comparison in comparisons for run in comparison.runs):
             print(f"{name}: kept, as {runs} lacks some of its runs")
             continue

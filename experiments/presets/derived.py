@@ -1,6 +1,5 @@
 """What all of a recipe's derived sets share: which photos of a public set they take, and where they are written."""
 
-import csv
 import json
 import re
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from pydantic import PositiveFloat
 
+from experiments.data.sets import facts_of
 from retseg._support.settings import Settings
 from retseg.datasets import Dataset, Sample, Scheme
 from retseg.datasets.reading import list_dataset
@@ -74,12 +74,6 @@ class Derived(Settings):
         settings = {"credit": credit, "fundus": True} | self.scheme(shop)
         lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items()]
         (self.folder(shop) / "classes.toml").write_text("".join(lines), encoding="utf-8")
-
-
-def facts_of(folder: Path) -> dict[str, dict[str, str]]:
-    """The rows of a set's labels.csv, by photo."""
-    with (folder / "labels.csv").open(encoding="utf-8", newline="") as file:
-        return {row["image"]: row for row in csv.DictReader(file)}
 
 
 def spread(some: Sequence[_Thing], count: int | None) -> list[_Thing]:

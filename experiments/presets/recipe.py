@@ -10,6 +10,7 @@ from pydantic import Field
 
 from experiments.presets.derived import Workshop
 from experiments.presets.retina.completed import Completed
+from experiments.presets.ship import Shipping
 from experiments.presets.teachers import teacher_path
 from retseg._support.machine import cores
 from retseg._support.progress import say
@@ -21,7 +22,8 @@ class Recipe(Settings):
     teachers: dict[str, str] = {}
     derived: tuple[Completed, ...] = ()
     experiment: dict[str, Any]  # what the stages share
-    stages: tuple[dict[str, Any], ...] = Field((), max_length=2)
+    stages: tuple[dict[str, Any], ...] = Field(min_length=1, max_length=2)  # each over `experiment`
+    ship: Shipping = Shipping()
 
     def workshop(self, data: Path, work: Path) -> Workshop:
         return Workshop(data, work, self.teachers, Scaling.parse(self.experiment.get("scaling", {}), "scaling"))

@@ -105,7 +105,7 @@ class _Eye:
             case "cores":
                 return {EXUDATES: rules.exudate_cores(self.view[..., 1], self.labels[EXUDATES] > 0.5)}
             case "graded":
-                return rules.graded(self._found("lesions").probabilities, self._found("wary").probabilities)
+                return rules.graded(self._found("keen").probabilities, self._found("wary").probabilities)
         return {}
 
     def _found(self, *subjects: str) -> Findings:

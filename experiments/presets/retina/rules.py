@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
+from retseg.anatomy import LESIONS
+
 _REACH_PX = 6  # how far a label may lie from the vessel that it means
 
 
@@ -27,3 +29,13 @@ def exudate_cores(green: np.ndarray, outlined: np.ndarray) -> np.ndarray:
     raised = cv2.GaussianBlur(green.astype(np.float32), (0, 0), 0.8) - cv2.medianBlur(np.ascontiguousarray(green), 61)
     brightest = cv2.dilate(raised * outlined, np.ones((15, 15)))
     return outlined * (3 * raised / np.maximum(brightest, 5) - 0.7).clip(0, 1)
+
+
+def graded(keen: Mapping[str, np.ndarray], wary: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Lesions of an eye that is known to have some, from a model that misses little and one that knows the dust.
+
+    Its grade says that what both take most for a lesion is one, so all chances rise until that is nearly sure.
+    """
+    agreed = {name: np.sqrt(keen[name] * wary[name]) for name in LESIONS}
+    gain = np.clip(1 / max(0.01, *(plane.max() for plane in agreed.values())), 1.3, 3)
+    return {name: (gain * plane - 0.1).clip(0, 1) for name, plane in agreed.items()}
