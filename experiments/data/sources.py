@@ -94,7 +94,7 @@ def _odir(clone: Path, data: Path) -> Iterator[Entry]:
         rows = list(csv.DictReader(file))
     words = {row[f"{side}-Fundus"]: row[f"{side}-Diagnostic Keywords"] for row in rows for side in ("Left", "Right")}
     for photo, split, person in _split_by(clone.glob("preprocessed_images/*.jpg"), _before_underscore):
-        keywords = "; ".join(sorted(words.get(photo.name, "").split("，")))
+        keywords = "; ".join(sorted(words.get(photo.name, "").split("\N{FULLWIDTH COMMA}")))
         yield Entry(photo, split, person, facts={"keywords": keywords} | _eye("right" in photo.name))
 
 

@@ -17,7 +17,7 @@ def joined(marked: np.ndarray, found: np.ndarray) -> np.ndarray:
 
 
 def on_vessels(kinds: Mapping[str, np.ndarray], told: np.ndarray, vessels: np.ndarray) -> dict[str, np.ndarray]:
-    """Each vessel pixel takes the `kinds` of the nearest pixel where they are `told`. Far from any, it is half of each."""
+    """Each vessel pixel takes the `kinds` of the nearest pixel where they are `told`. Far from any, it is half."""
     away, nearest = cv2.distanceTransformWithLabels(
         (~told).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
