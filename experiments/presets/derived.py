@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import NonNegativeFloat
 
 from experiments.data.sets import facts_of
 from retseg._support.settings import Settings
@@ -34,8 +34,7 @@ class Derived(Settings):
     most: int | None = None  # training photos, taken evenly
     most_val: int | None = 1
     credit: str = ""  # unless the set states it itself
-    weight: PositiveFloat = 1
-    from_stage: int = 1
+    weights: tuple[NonNegativeFloat, ...]  # in drawing patches, for each stage
 
     def folder(self, shop: Workshop) -> Path:
         return shop.work / "sets" / self.name

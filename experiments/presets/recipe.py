@@ -33,7 +33,7 @@ class Recipe(Settings):
         for name in self.teachers.values():  # here, so that no two workers write one file
             teacher_path(name, shop.work)
         with ProcessPoolExecutor(cores()) as workers:
-            for one in (one for one in self.derived if one.from_stage <= stage and not one.is_written(shop)):
+            for one in (one for one in self.derived if one.weights[stage - 1] and not one.is_written(shop)):
                 say(f"Labelling {one.name}")
                 shares = [slice(first, None, cores()) for first in range(cores())]
                 list(workers.map(partial(one.write, shop), shares))
@@ -43,8 +43,8 @@ class Recipe(Settings):
         """The experiment's file that `retseg train` takes. Stages count from 1."""
         settings = merged(self.experiment, self.stages[stage - 1])
         sets = [one | {"path": str(shop.data.absolute() / one["path"])} for one in settings.get("data", [])]
-        for one in (one for one in self.derived if one.from_stage <= stage):
-            sets.append({"path": str(one.folder(shop).relative_to(shop.work)), "weight": one.weight})
+        for one in (one for one in self.derived if one.weights[stage - 1]):
+            sets.append({"path": str(one.folder(shop).relative_to(shop.work)), "weight": one.weights[stage - 1]})
         if stage > 1:
             settings["start_from"] = stage_name(stage - 1)
         file = shop.work / f"{stage_name(stage)}.toml"
