@@ -60,6 +60,7 @@ class Structure(NamedTuple):
 
 
 VESSELS, ARTERIES, VEINS, DISC, CUP = "vessels", "arteries", "veins", "disc", "cup"
+MICROANEURYSMS = "microaneurysms"
 EXUDATES, SOFT_EXUDATES = "hard_exudates", "soft_exudates"
 ZONE_B_RADII = (2, 3)  # of the disc, from its centre
 # In the place of a class: all that the overview says of a photo, and the part of it that says where things lie.

@@ -25,7 +25,7 @@ from retseg.training.fitting import encoder_of, fit
 from retseg.training.folder import RunFolder
 from retseg.training.history import History, kept_epoch
 from retseg.training.own import Own
-from retseg.training.retina_loss import RETINA_LOSS, RetinaLoss
+from retseg.training.retina_loss import RETINA_LOSSES, RetinaLoss
 from retseg.training.saved import attach_card, copy_weights, open_keras, rebuild
 from retseg.training.validation import counting_thresholds
 
@@ -96,8 +96,8 @@ def _train(experiment: Experiment, data: Dataset, folder: RunFolder, own: Own) -
 
 
 def _named_loss(name: str, card: Card) -> keras.losses.Loss:
-    if name == RETINA_LOSS:
-        return RetinaLoss(classes=card.planes, task=card.task)
+    if name in RETINA_LOSSES:
+        return RetinaLoss(name=name, classes=card.planes, task=card.task)
     return loss_for(name, card.task, sum(len(one.planes) for one in card.outputs if isinstance(one, Label | Score)))
 
 

@@ -32,7 +32,7 @@ def exudate_cores(green: np.ndarray, outlined: np.ndarray) -> np.ndarray:
 
 
 def graded(keen: Mapping[str, np.ndarray], wary: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Lesions of an eye that is known to have some, from a model that misses little and one that knows the dust.
+    """Lesions of an eye that is known to have some, as far as two models agree on them.
 
     Its grade says that what both take most for a lesion is one, so all chances rise until that is nearly sure.
     """
