@@ -42,7 +42,7 @@ class Recipe(Settings):
     def write_stage(self, stage: int, shop: Workshop) -> Path:
         """The experiment's file that `retseg train` takes. Stages count from 1."""
         settings = merged(self.experiment, self.stages[stage - 1])
-        sets = [one | {"path": str(shop.data.absolute() / one["path"])} for one in settings.get("data", [])]
+        sets = [self._placed(one, shop) for one in settings.get("data", [])]
         for one in (one for one in self.derived if one.weights[stage - 1]):
             sets.append({"path": str(one.folder(shop).relative_to(shop.work)), "weight": one.weights[stage - 1]})
         if stage > 1:
@@ -50,6 +50,13 @@ class Recipe(Settings):
         file = shop.work / f"{stage_name(stage)}.toml"
         file.write_text(tomli_w.dumps(settings | {"data": sets}), encoding="utf-8")
         return file
+
+    def _placed(self, source: dict[str, Any], shop: Workshop) -> dict[str, Any]:
+        """A recipe names a public set by its folder, and a teacher by what it teaches."""
+        source = source | {"path": str(shop.data.absolute() / source["path"])}
+        if "teacher" in source:
+            source["teacher"] = str(teacher_path(self.teachers[source["teacher"]], shop.work).absolute())
+        return source
 
 
 def stage_name(stage: int) -> str:
