@@ -2,6 +2,7 @@
 
 import csv
 import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ def photos(folder: Path, *splits: str) -> list[Path]:
     return [photo for split in splits for photo in sorted((folder / split / "images").iterdir())]
 
 
+@cache
 def facts_of(folder: Path) -> dict[str, dict[str, str]]:
     """The rows of its labels.csv, by photo."""
     with (folder / "labels.csv").open(encoding="utf-8", newline="") as file:

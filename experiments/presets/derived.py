@@ -65,6 +65,10 @@ class Derived(Settings):
         """For classes.toml, with values that JSON and TOML write alike."""
         raise NotImplementedError
 
+    def originals(self, shop: Workshop) -> set[str]:
+        """The fingerprints of the photos that it was made from, if its own are not like theirs."""
+        return set()
+
     def is_written(self, shop: Workshop) -> bool:
         return (self.folder(shop) / "classes.toml").exists()
 

@@ -8,7 +8,7 @@ from scipy.special import logit
 from retseg._support.extras import start_tensorflow
 from retseg._support.settings import Settings
 from retseg.datasets.reading import list_dataset
-from retseg.inference.card import Window
+from retseg.inference.card import Precision, Window
 from retseg.inference.loading import TFLITE_FILE, read_card
 from retseg.inference.steps import AnyStep
 from retseg.presets import WEIGHTS_FILE, preset_folder
@@ -25,6 +25,7 @@ class Shipping(Settings):
     thresholds: dict[str, float] = {}
     steps: tuple[AnyStep, ...] = ()  # Their probabilities are those of the file.
     window: Window | None = None
+    precision: Precision = "int8"
     credits: tuple[str, ...] = ()  # besides those of the sets
 
 

@@ -9,6 +9,7 @@ from retseg.layers import CropLike, PadToMultiple
 from retseg.layers.base import Tensor
 
 HEAD = "head"  # Fine-tuning knows the layers that give the classes by this beginning of their names.
+ENLARGED = "enlarged"  # a last layer that only brings coarse planes to the photo's size
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 

@@ -5,7 +5,7 @@ from keras import layers
 
 from retseg.layers import ConvNorm, Upsample
 from retseg.layers.base import Tensor
-from retseg.models.common import HEAD, any_size, head_bias, standardise
+from retseg.models.common import ENLARGED, HEAD, any_size, head_bias, standardise
 from retseg.models.msfa import mobilenet_encoder
 
 # Features at 1/8 and 1/16 size, then two kinds of texture, whose means say how clear a photo is.
@@ -20,13 +20,12 @@ def overview(classes: int, *, weights: str = "imagenet", width: int = 40, alpha:
     def network(photo: Tensor) -> Tensor:
         fine, coarse, *textures = encoder(standardise(photo))
         maps, numbers = top([fine, coarse, *(layers.GlobalAveragePooling2D(keepdims=True)(x) for x in textures)])
-        return Upsample(8, bilinear=True)(maps + numbers)
+        return Upsample(8, bilinear=True, name=ENLARGED)(maps + numbers)
 
     return any_size("overview", 64, network)
 
 
 def _top(classes: int, width: int, channels: list[int]) -> keras.Model:
-    """A model of its own, so that it can be trained on stored features."""
     fine, coarse, *textures = given = [keras.Input((None, None, count)) for count in channels]
     near = ConvNorm(width)(ConvNorm(width, 1)(coarse))
     far = ConvNorm(width)(ConvNorm(width, stride=2)(near))

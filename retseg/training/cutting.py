@@ -10,6 +10,7 @@ import numpy as np
 
 from retseg._support.errors import RetsegError
 from retseg._support.machine import cores
+from retseg.anatomy import foreground
 from retseg.datasets import Dataset
 from retseg.inference.card import Card
 from retseg.inference.outputs import Label, Score
@@ -51,6 +52,7 @@ class PatchCutter:
         self.looks = {name: one for name, one in used.items() if isinstance(one, Look)}
         self.effects = {name: one for name, one in used.items() if isinstance(one, Effect)}
         self.fundus = card.scaling.fundus
+        self.classes = tuple(foreground(card.classes, card.task))
         self.uniform = [one for one in card.outputs if isinstance(one, Label | Score)]
         self.swaps = {one.name: one.swaps for one in self.uniform if isinstance(one, Label) and one.swaps}
         if self.swaps and self.settings.upright is False:  # Turned by half, a left eye looks like a right one.
@@ -86,7 +88,7 @@ class PatchCutter:
         donor = partial(self._donor, placing, rng) if self.places.rare else None
         for index in np.flatnonzero(np.any([raw, *(chosen[name] for name in self.looks)], axis=0)):
             masks = labels[index, : len(places[index][0].shares)].transpose(1, 2, 0)
-            patch = Patch(photos[index], masks, dict(values[index]), donor, self.fundus, raw[index])
+            patch = Patch(photos[index], masks, dict(values[index]), donor, self.fundus, raw[index], self.classes)
             if patch.raw and patch.lit is not None:
                 patch.narrow_to(patch.lit, rng)
             for name, look in self.looks.items():

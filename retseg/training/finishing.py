@@ -14,8 +14,9 @@ from retseg.training.cutting import Batch, PatchCutter
 class Finishing:
     """All its random numbers come with the batch, so that a step is the same in a resumed run."""
 
-    def __init__(self, cutter: PatchCutter) -> None:
-        self.card = cutter.card
+    def __init__(self, cutter: PatchCutter, cell_px: int = 1) -> None:
+        """A target is the mean of a square of `cell_px`."""
+        self.card, self.cell_px = cutter.card, cell_px
         self.layers = {name: _layers(one) for name, one in cutter.effects.items()}
 
     def __call__(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -36,8 +37,11 @@ class Finishing:
         return photos * ops.reshape(kept, (-1, *cut.shape[1:]))
 
     def targets(self, batch: Batch) -> Tensor:
-        _, count, height, width = batch["labels"].shape
-        labels = ops.reshape(ops.cast(batch["labels"], "float32") / 255, (-1, count, height * width))
+        labels = ops.cast(batch["labels"], "float32")
+        if self.cell_px > 1:
+            labels = ops.moveaxis(ops.average_pool(ops.moveaxis(labels, 1, 3), self.cell_px), 3, 1)
+        _, count, height, width = labels.shape
+        labels = ops.reshape(labels / 255, (-1, count, height * width))
         planes = labels[:, :-1]
         counted = ops.cast(labels[:, -1:] < 0.5, "float32")
         known = batch["known"][..., None]

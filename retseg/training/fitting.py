@@ -17,7 +17,7 @@ from retseg.training.experiment import Experiment
 from retseg.training.finishing import Finishing
 from retseg.training.optimisers import optimiser_for
 from retseg.training.own import Own
-from retseg.training.trainee import Trainee
+from retseg.training.trainee import Trainee, unenlarged
 from retseg.training.validation import PhotoValidation, epochs_per_validation
 
 
@@ -68,7 +68,7 @@ def fit(
             progress,
         ]
         for phase in (one for one in phases if one.end > count.done):
-            trainee = _compiled(network, loss, experiment, Finishing(cutter), device, phase, own)
+            trainee = _compiled(network, loss, experiment, cutter, device, phase, own)
             checkpoint.takes_over_optimiser = count.done > phase.start
             count.end, first = phase.end, len(checkpoint.history)
             trainee.fit(
@@ -89,7 +89,7 @@ def _compiled(
     network: keras.Model,
     loss: keras.losses.Loss,
     experiment: Experiment,
-    finishing: Finishing,
+    cutter: PatchCutter,
     device: Device,
     phase: Phase,
     own: Own,
@@ -100,8 +100,11 @@ def _compiled(
         freeze_norms(network)
     with device.scope():
         optimiser = own.new_optimiser() or optimiser_for(experiment, phase.start)
-        trainee = Trainee(network, finishing)
+        learning, cell_px = unenlarged(network, experiment.patches.size)
+        trainee = Trainee(learning, Finishing(cutter, cell_px))
         trainee.compile(device.guarded(optimiser), loss, device.xla)
+        if learning is not network:  # It is saved with its optimiser.
+            network.compile(trainee.optimizer, loss, jit_compile=device.xla)
     return trainee
 
 

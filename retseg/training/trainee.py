@@ -5,6 +5,7 @@ from typing import Any
 import keras
 
 from retseg.layers.base import Tensor
+from retseg.models.common import ENLARGED
 from retseg.training.cutting import Batch
 from retseg.training.finishing import Finishing
 
@@ -32,3 +33,15 @@ class Trainee(keras.Model):
     def train_step(self, *arguments: Any) -> Any:
         *state, (batch,) = arguments  # JAX passes the state, and TensorFlow holds it.
         return self.network.train_step(*state, self.finishing(batch))
+
+
+def unenlarged(network: keras.Model, size: tuple[int, int]) -> tuple[keras.Model, int]:
+    """The network as far as it learns anything, and how many pixels of a patch of that `size` an output then spans.
+
+    A loss on enlarged planes would take longer than the rest of the step.
+    """
+    last = next((layer for layer in network.layers if layer.name == ENLARGED), None)
+    if last is None:
+        return network, 1
+    height, width = (side // last.factor for side in size)
+    return keras.Model(network.input, last.input[:, :height, :width]), last.factor

@@ -57,7 +57,7 @@ class PhotoValidation(keras.callbacks.Callback):
         for number, sample in enumerate(self.data.val, 1):
             self.on_photo(f"validating photo {number} of {len(self.data.val)}")
             found = self.segmenter(sample.photo)
-            if sample.labels:
+            if sample.labels and found.marks:  # A step may use up the only class, as it does lettering.
                 truth = read_truth(sample, self.data.part_of(sample).scheme)
                 counts[sample.source] += truth.count(found.masks, {}, "field")
             for one in (one for one in outputs if one.name in sample.values):

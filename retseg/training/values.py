@@ -36,7 +36,7 @@ def assign_values(data: Dataset, root: Path, table: str | None, outputs: Sequenc
                     values[output.name] = _parsed(output, cells)
             except RetsegError as error:
                 data.findings.errors.append(f"{path} gives {sample.name} the {output.name} {cells}; expected {error}")
-        samples.append(replace(sample, values=values, label_checksum=digest(values) * bool(values)))
+        samples.append(replace(sample, values=values, label_checksum=digest(values) if values else ""))
     data.samples = samples
 
 

@@ -1,4 +1,4 @@
-"""Another camera's colours, and the faults of a poor photo, on small (h, w, 3) bytes."""
+"""Another camera's colours, and the faults of a poor photo, on (h, w, 3) bytes of about 512 px."""
 
 import cv2
 import numpy as np
@@ -6,6 +6,7 @@ import numpy as np
 from retseg.datasets import artefacts
 
 FAULTS = ("too dark", "washed out", "blurred", "mostly hidden")
+_GRAIN = 3  # grey levels, before it is smoothed
 Rng = np.random.Generator
 
 
@@ -28,8 +29,8 @@ def angiogram(pixels: np.ndarray, rng: Rng) -> np.ndarray:
     if rng.random() < 0.4:
         plane = rng.uniform(200, 270) - green * rng.uniform(1, 1.7)
     else:
-        lines = cv2.morphologyEx(cv2.GaussianBlur(green, (0, 0), 0.6), cv2.MORPH_BLACKHAT, np.ones((7, 7)))
-        plane = cv2.blur(green, (15, 15)) * rng.uniform(0.3, 1.1) + lines * rng.uniform(70, 180) / (
+        lines = cv2.morphologyEx(cv2.GaussianBlur(green, (0, 0), 1), cv2.MORPH_BLACKHAT, np.ones((13, 13)))
+        plane = cv2.blur(green, (29, 29)) * rng.uniform(0.3, 1.1) + lines * rng.uniform(70, 180) / (
             np.percentile(lines, 98) + 1
         )
     return cv2.cvtColor(plane.clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2RGB)
@@ -41,42 +42,36 @@ def cloud(shape: tuple[int, ...], rng: Rng, cells: int = 4, channels: int = 1) -
     return cv2.resize(coarse, shape[1::-1], interpolation=cv2.INTER_CUBIC).reshape(*shape[:2], channels)
 
 
-def harmed(pixels: np.ndarray, fault: str, rng: Rng, *, ruined: bool) -> np.ndarray:
-    """Either so badly that no grader would take the photo, or so mildly that all would."""
+def harmed(pixels: np.ndarray, fault: str, rng: Rng) -> np.ndarray:
+    """Anywhere from so mildly that all graders would take the photo to so badly that none would."""
 
-    def amount(mild: tuple[float, float], bad: tuple[float, float]) -> float:
-        return float(np.exp(rng.uniform(*np.log(bad if ruined else mild))))
+    def between(mild: float, bad: float) -> float:
+        return float(mild * (bad / mild) ** rng.random())
 
     x: np.ndarray = pixels.astype(np.float32)
     if fault == "too dark":
-        x *= min(1, amount((60, 110), (7, 30)) / (np.median(pixels[::8, ::8].max(axis=2)) + 1))
-        x += rng.standard_normal(x.shape, np.float32) * rng.uniform(0, 1)
+        x *= min(1, between(70, 8) / (np.median(pixels[::8, ::8].max(axis=2)) + 1))
     elif fault == "washed out":
-        veil = rng.uniform([190, 150, 110], 260) if rng.random() < 0.7 else np.full(3, rng.uniform(220, 270))
-        share = (1 - amount((0.75, 1), (0.07, 0.25)) * (0.7 + 0.6 * cloud(x.shape, rng, 3))).clip(0, 1)
-        x = x + (veil.astype(np.float32) - x) * share
+        veil = rng.uniform([150, 110, 80], 260) if rng.random() < 0.7 else np.full(3, rng.uniform(150, 270))
+        uneven = np.exp(rng.uniform(0.3, 3) * (cloud(x.shape, rng, 3) - 0.5))
+        x += (veil.astype(np.float32) - x) * (1 - between(0.85, 0.08) * uneven).clip(0, 1)
+        x = cv2.GaussianBlur(x, (0, 0), between(0.4, 2))
     elif fault == "blurred":
-        x = cv2.GaussianBlur(x, (0, 0), amount((0.3, 0.7), (1.9, 6)))
-        if ruined and rng.random() < 0.5:  # A cataract also lowers the contrast.
-            x += (cv2.blur(x, (61, 61)) - x) * rng.uniform(0.2, 0.6)
-        x = x + rng.standard_normal(x.shape, np.float32) * rng.uniform(0, 1.5)
+        x = cv2.GaussianBlur(x, (0, 0), between(0.8, 9))
+        if rng.random() < 0.5:  # A cataract also lowers the contrast.
+            x += (cv2.blur(x, (121, 121)) - x) * rng.uniform(0.1, 0.6)
     else:
-        turn, (rows, columns) = rng.uniform(0, 2 * np.pi), np.indices(x.shape[:2], np.float32) / len(x)
+        turn = rng.uniform(0, 2 * np.pi)
+        rows, columns = np.indices(x.shape[:2], np.float32) / len(x)
         across = rows * np.sin(turn) + columns * np.cos(turn) + cloud(x.shape, rng, 3)[..., 0] * rng.uniform(0, 0.6)
-        edge = np.quantile(across[::8, ::8], amount((0.05, 0.22), (0.55, 0.8)))
-        light = (0.5 + (across - edge) / np.exp(rng.uniform(-5, -1))).clip(rng.uniform(0, 0.08), 1)
+        edge = np.quantile(across[::8, ::8], rng.uniform(0.05, 0.85))
+        light = (0.5 + (across - edge) / between(0.01, 0.7)).clip(rng.uniform(0, 0.08), 1)
         x *= light[..., None].astype(np.float32)
+    x += rng.standard_normal((*x.shape[:2], 1), np.float32) * between(0.3, 1.5)
     return x.clip(0, 255).astype(np.uint8)
 
 
-def diseased(pixels: np.ndarray, fovea: np.ndarray, rng: Rng) -> np.ndarray:
-    """A macula without its pit, or under blotches, so that the fovea has to be told from the vessels round it."""
-    x, near = pixels.astype(np.float32), np.zeros(pixels.shape[:2], np.float32)
-    cv2.circle(near, np.rint(fovea + rng.normal(0, 3, 2)).astype(int).tolist(), 17, 1, -1)
-    x += (cv2.blur(x, (55, 55)) - cv2.blur(x, (7, 7))) * cv2.blur(near, (15, 15))[..., None]
-    for _ in range(rng.integers(4)):
-        blot, place = np.zeros_like(near), np.rint(fovea + rng.normal(0, 24, 2)).astype(int).tolist()
-        cv2.ellipse(blot, place, rng.integers(3, 17, 2).tolist(), rng.uniform(0, 180), 0, 360, 1, -1)
-        blot = cv2.blur(blot * (cloud(x.shape, rng, 40)[..., 0] > 0.3), (3, 3))[..., None] * rng.uniform(0.4, 1)
-        x *= 1 + blot * np.array([-0.25, -0.45, -0.4] if rng.random() < 0.5 else [0.25, 0.6, 0.5], np.float32)
-    return x.clip(0, 255).astype(np.uint8)
+def as_seen(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """With a floor of grain. A network would otherwise trace vessels of one grey level, which no real photo keeps."""
+    grain = cv2.GaussianBlur(rng.standard_normal(pixels.shape[:2], np.float32), (0, 0), 0.7)
+    return (pixels + _GRAIN * grain[..., None] + 0.5).clip(0, 255).astype(np.uint8)

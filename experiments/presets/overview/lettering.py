@@ -15,9 +15,10 @@ from PIL import Image
 from scipy.optimize import minimize
 
 from experiments.presets.overview.sets import FUNDUS, SECTIONS, photos_of
-from experiments.presets.overview.stamps import FONTS, INKS, OTHER_FONTS, stamp
+from experiments.presets.overview.stamps import OTHER_FONTS, stamp
 from retseg.images import lettering
 from retseg.images.reading import read_reduced
+from retseg.training.augment.lettering import FONTS, INKS
 
 _PER_SET = 40
 _LEAST_INK_PX = 30

@@ -7,7 +7,6 @@ from retseg.datasets.reading import list_dataset
 
 PUBLISHED = ("DRIVE", "STARE", "CHASE_DB1", "HRF", "IDRiD_A_Segmentation.zip")
 FUNDUS = (*PUBLISHED, "ORDS-small", "ORVS", "ARIA", "AVRDB", "HEI-MED", "DeepDRiD")
-LEFT_OUT = "HRF"  # of training, to score on
 SECTIONS = ("OCT_LAYERS", "MoNuSeg", "RGC")
 
 

@@ -15,6 +15,7 @@ from retseg.training.augment.distract import Distract
 from retseg.training.augment.effects import Blur, Colour, Grey, Noise
 from retseg.training.augment.flip import Flip
 from retseg.training.augment.haloes import Haloes
+from retseg.training.augment.lettering import Lettering
 from retseg.training.augment.magnify import Magnify
 from retseg.training.augment.paste import Paste
 from retseg.training.augment.pigment import Pigment
@@ -25,7 +26,7 @@ from retseg.training.augment.warp import Warp
 AUGMENTATIONS = (
     *(Warp, Magnify, Flip),
     *(Paste, Bleeds, Decoys, Haloes, Reflections, Atrophy, Choroid),
-    *(Pigment, Distract, Degrade, Veil, Narrow, Shade, Glare, Darken, Compress, Coarsen),
+    *(Pigment, Distract, Degrade, Veil, Narrow, Shade, Glare, Darken, Lettering, Compress, Coarsen),
     *(Colour, Blur, Noise, Grey),
 )
 

@@ -19,6 +19,7 @@ class Patch:
     donor: Callable[[], "Patch"] | None = None  # cuts a patch around a rare class
     fundus: bool = False  # Black is then the surround of the field of view.
     raw: bool = False  # `segment` blackens the surround, but a device file gets it as it is.
+    classes: tuple[str, ...] = ()  # of the masks
     _photo: np.ndarray | None = None
 
     @property
