@@ -24,7 +24,10 @@ _TITLES |= {"p": "p", "training_s": "Training (s)", "photo_s": "Per photo (s)", 
 _TITLES |= {"count_error": "Count error", "icc_without_bias": "ICC without bias", "turned_90": "Turned 90°"}
 _TITLES |= {"flagged": "Flagged as a mix-up", "matched": "Matched share", "real": "Called real"}
 _TITLES |= {"turned_30": "Turned 30°", "seed_sd": "SD between seeds"}
+_TITLES |= {"cpu_s": "CPU time (s)", "peak_mb": "Memory (MB)"}
 _TEXT = (
+    "input",
+    "peak_mb",
     "aligned",
     "flagged",
     "matched",

@@ -8,7 +8,7 @@ import keras
 
 from retseg._support.errors import RetsegError, prefixed
 from retseg.export.agreement import stand_ins
-from retseg.export.camera import SMALL, Camera, spread
+from retseg.export.camera import Camera, spread
 from retseg.export.conversion import convert, prepared
 from retseg.export.delegates import GpuVerdict
 from retseg.export.fidelity import Fidelity, steadiness
@@ -16,6 +16,7 @@ from retseg.export.flatbuffer import Graph, joined, unpacked
 from retseg.export.memory import spare_memory
 from retseg.export.metadata import standard_metadata
 from retseg.export.serving import keras_predict
+from retseg.export.strips import Strips
 from retseg.export.tflite import Exported, window_graph
 from retseg.export.whole_frame import WholeFrame, crops_as_it_runs
 from retseg.images.reading import PhotoSource
@@ -28,8 +29,6 @@ from retseg.inference.tflite import FRAME, WINDOW, write_tflite
 from retseg.training.saved import open_keras
 
 _CHECKED_PHOTOS, _CALIBRATION_PHOTOS = 4, 8
-# The margins of strips cost a large network more time than it has, and in int8 it has the memory for fewer.
-_STRIP_PIXELS, _LARGE_INT8_STRIP_PIXELS = 490_000, 600_000
 
 Models = Sequence[tuple[keras.Model, Card]]
 
@@ -84,9 +83,8 @@ def frame_graph(models: Models, camera: Camera, photos: Sequence[PhotoSource]) -
     calibration = [camera.frame(photo) for photo in spread(photos, _CALIBRATION_PHOTOS) if precision in INTEGER]
     if precision == "full-integer":  # An accelerator plans its own memory, and takes no batch.
         return convert(WholeFrame.of(models, camera), camera.size, precision, calibration)
-    is_large_int8 = precision == "int8" and models[0][0].count_params() > SMALL
-    most_pixels = _LARGE_INT8_STRIP_PIXELS if is_large_int8 else _STRIP_PIXELS
-    graph = convert(WholeFrame.of(models, camera, most_pixels), camera.size, precision, calibration)
+    strips = Strips.of(models[0][0].count_params(), precision)
+    graph = convert(WholeFrame.of(models, camera, strips), camera.size, precision, calibration)
     spare_memory(graph)
     return graph
 

@@ -1,30 +1,48 @@
 """Run a network on a view strip after strip, so that a runtime needs memory for the features of only one."""
 
 import math
+from typing import NamedTuple
 
 import tensorflow as tf
 
+from retseg.export.camera import SMALL
 from retseg.export.resampling import size_of
 from retseg.export.serving import Network, Tensor
+from retseg.inference.card import Precision
 
-_MARGIN = (
-    32  # rows that a strip sees beyond its own. Strips begin at its multiples, so that strides fall as in one pass.
-)
+_STRIDE = 32  # Strips begin at its multiples, so that a network's strides fall as in one pass.
 _LEAST_ROWS = 256  # or the margins would take much of the time
 
 
-def in_strips(network: Network, most_pixels: float, least_rows: int = 0) -> Network:
+class Strips(NamedTuple):
+    most_pixels: float
+    margin: int = 32  # rows that a strip sees beyond its own
+
+    @classmethod
+    def of(cls, weights: int, precision: Precision) -> "Strips":
+        """A large network looks further. In int8 it has the memory for the fewer strips that its time allows."""
+        if weights <= SMALL:
+            return cls(490_000)
+        return cls(1_100_000 if precision == "int8" else 400_000, 48)
+
+
+ONE_PIECE = Strips(math.inf)
+
+
+def in_strips(network: Network, strips: Strips, least_rows: int = 0) -> Network:
+    margin, overlap = strips.margin, 2 * strips.margin
+
     def run(view: Tensor) -> Tensor:
         height, width = size_of(view)
-        if height <= (most_rows := max(most_pixels / width, least_rows, _LEAST_ROWS)):
+        if height <= (most_rows := max(strips.most_pixels / width, least_rows, _LEAST_ROWS, 3 * overlap)):
             return network(view)
-        count = math.ceil((height - 2 * _MARGIN) / (most_rows - 2 * _MARGIN))
-        step = _MARGIN * math.ceil((height - 2 * _MARGIN) / count / _MARGIN)
+        count = math.ceil((height - overlap) / (most_rows - overlap))
+        step = _STRIDE * math.ceil((height - overlap) / count / _STRIDE)
         kept = []
-        for top in range(0, height - 2 * _MARGIN, step):
-            bottom = min(top + step + 2 * _MARGIN, height)
+        for top in range(0, height - overlap, step):
+            bottom = min(top + step + overlap, height)
             planes = network(_rows(view, top, bottom))
-            kept.append(_rows(planes, _MARGIN if top else 0, step + _MARGIN if bottom < height else bottom - top))
+            kept.append(_rows(planes, margin if top else 0, step + margin if bottom < height else bottom - top))
         return tf.concat(kept, 1)
 
     return run

@@ -14,7 +14,7 @@ from retseg.export.camera import SMALL, Camera, Size
 from retseg.export.places import blob_of, field_box, lit_part, mean, near_peak, peak, shows_anything
 from retseg.export.resampling import Crop, apart, resized, size_of, together, zoomed
 from retseg.export.serving import Network, Tensor, serving
-from retseg.export.strips import in_strips
+from retseg.export.strips import ONE_PIECE, Strips, in_strips
 from retseg.export.tiles import tiled
 from retseg.inference.card import Card
 from retseg.inference.outputs import Mask, Point
@@ -46,17 +46,15 @@ class WholeFrame:
     camera: Camera
     suppliers: Mapping[str, "WholeFrame"]  # by the class that each finds
     weights: int
-    most_pixels: float  # that pass through the network at once
+    strips: Strips = ONE_PIECE
 
     @classmethod
-    def of(
-        cls, models: Sequence[tuple[keras.Model, Card]], camera: Camera, most_pixels: float = math.inf
-    ) -> "WholeFrame":
+    def of(cls, models: Sequence[tuple[keras.Model, Card]], camera: Camera, strips: Strips = ONE_PIECE) -> "WholeFrame":
         """For the first of the `models`. The others supply the classes that its steps need."""
         (model, card), *others = models
-        suppliers = {name: cls.of([other], camera, most_pixels) for other in others for name in other[1].classes}
+        suppliers = {name: cls.of([other], camera, strips) for other in others for name in other[1].classes}
         network = tf.function(serving(model, card.task), autograph=False)
-        return cls(network, card, camera, suppliers, model.count_params(), most_pixels)
+        return cls(network, card, camera, suppliers, model.count_params(), strips)
 
     def __call__(self, frame: Tensor) -> dict[str, Tensor]:
         if self.card.scaling.longest_px:
@@ -68,7 +66,7 @@ class WholeFrame:
             network = _padded(tiled(self.network, self.card.window), self.card.window.size)
         else:
             pooled_rows, _ = self.card.options.get(POOL_PX) or (0, 0)
-            network = in_strips(self.network, self.most_pixels, pooled_rows)
+            network = in_strips(self.network, self.strips, pooled_rows)
         planes = network(view) if once else steps.both_ways(network)(view)
         if self.card.planes == self.card.classes:  # Other planes are read by their mean.
             if not self.card.steps and math.prod(size_of(view)) > math.prod(self.camera.size):

@@ -82,7 +82,8 @@ def _quotient(dividend: Tensor, divisor: Tensor) -> Tensor:
     """Older runtimes cannot divide integers. A reciprocal in 256 levels is rough, so the remainder is divided too."""
     root = ops.rsqrt(divisor)
     rough = dividend * root * root
-    return rough + (dividend - rough * divisor) * root * root
+    finer = rough + (dividend - rough * divisor) * root * root
+    return dividend + finer * (1 - divisor)  # Where the divisor is 1, as it mostly is, this adds no rounding.
 
 
 def _trust(coarse: Tensor) -> Tensor:

@@ -87,7 +87,7 @@ def test_kinds_follow_the_same_networks_vessels():
     )
     vessel = band(5, 10, 260)
     planes = np.dstack([~vessel, 0.1 * vessel, vessel, 0.4 + 0 * vessel]).astype("float32")[None]
-    graph = WholeFrame(lambda _: tf.constant(planes), card, Camera(vessel.shape, 300), {}, 0, np.inf)
+    graph = WholeFrame(lambda _: tf.constant(planes), card, Camera(vessel.shape, 300), {}, 0)
     found = graph(tf.fill((1, *vessel.shape, 3), 0.5))["probabilities"].numpy()[0] > 0.5
     assert np.array_equal(found, np.dstack([~vessel, 0 * vessel, vessel, vessel]))
 

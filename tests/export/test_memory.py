@@ -9,7 +9,7 @@ from retseg.export.cost import costs
 from retseg.export.flatbuffer import joined, operator_name, unpacked
 from retseg.export.memory import spare_memory
 from retseg.export.serving import SCOPE
-from retseg.export.strips import in_strips
+from retseg.export.strips import Strips, in_strips
 from retseg.inference.tflite import LiteRunner
 
 FRAME = np.random.default_rng(0).integers(256, size=(1, 192, 160, 3), dtype=np.uint8)
@@ -48,7 +48,7 @@ def test_strips_join_without_a_seam(height, strips):
         return tf.repeat(halved, 2, axis=1)[:, : view.shape[1]]
 
     view = tf.random.stateless_uniform((1, height, 8, 3), (0, 0))
-    joined_up = in_strips(local, 2000)(view)
+    joined_up = in_strips(local, Strips(2000))(view)
     assert (len(seen), max(seen) <= 256) == (strips, True)
     np.testing.assert_allclose(joined_up, local(view), atol=1e-4)
 
@@ -60,7 +60,7 @@ def test_a_strip_that_was_dark_in_calibration_is_not_clipped():
 
     bright = np.tile(FRAME[:, :, :16], (1, 3, 1, 1))
     calibration = bright // np.where(np.arange(576) < 160, 1, 16).astype(np.uint8)[:, None, None]
-    graph = convert(lambda x: {"probabilities": in_strips(deep, 0)(x)}, (576, 16), "int8", calibration)
+    graph = convert(lambda x: {"probabilities": in_strips(deep, Strips(0))(x)}, (576, 16), "int8", calibration)
     expected = deep(bright / np.float32(255))
     np.testing.assert_allclose(
         LiteRunner(joined({"window": graph}, b""))(bright), expected, atol=0.05 * np.ptp(expected)

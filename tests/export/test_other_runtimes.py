@@ -16,6 +16,7 @@ from retseg.export import camera_file
 from retseg.export.agreement import stand_ins
 from retseg.export.camera import Camera
 from retseg.export.flatbuffer import OLDEST_RUNTIME, joined
+from retseg.export.strips import Strips
 from retseg.export.whole_frame import crops_as_it_runs
 from retseg.inference.card import Precision
 from retseg.inference.tflite import FRAME, write_tflite
@@ -56,8 +57,7 @@ def files(tmp_path_factory, generated):
         "msfa", generated, out=msfa, steps=200, options=TINY["msfa"], optimiser={"learning_rate": 0.02}, **small
     )
     with pytest.MonkeyPatch.context() as patch:
-        for limit in ("_STRIP_PIXELS", "_LARGE_INT8_STRIP_PIXELS"):
-            patch.setattr(camera_file, limit, 0)
+        patch.setattr(Strips, "of", lambda *_: Strips(0))
         for name in (*PRESETS, msfa):
             model, card = open_keras(name)
             if name == msfa:
