@@ -20,13 +20,14 @@ RECIPES = {file.parent.name: file for file in sorted(Path(__file__).parent.glob(
 def make(name: str, data: Path, runs: Path) -> None:
     recipe = Recipe.from_toml(RECIPES[name])
     shop = recipe.workshop(data, runs / name)
+    shop.work.mkdir(parents=True, exist_ok=True)
     for stage in range(1, len(recipe.stages) + 1):
         recipe.derive(stage, shop)
         run = shop.work / stage_name(stage)
         command = ["retseg", "train", str(recipe.write_stage(stage, shop)), "--out", str(run), "--no-test"]
         if subprocess.run([sys.executable, "-m", *command]).returncode:
             raise RetsegError(f"stage {stage} did not finish")
-    ship(run, name, recipe.ship)
+    ship(run, name, recipe.ship, recipe.originals(shop))
     score(name, data, runs)
 
 

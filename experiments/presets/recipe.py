@@ -40,6 +40,9 @@ class Recipe(Settings):
                 list(workers.map(partial(one.write, shop), shares))
                 one.finish(shop)
 
+    def originals(self, shop: Workshop) -> set[str]:
+        return {fingerprint for one in self.derived for fingerprint in one.originals(shop)}
+
     def write_stage(self, stage: int, shop: Workshop) -> Path:
         """The experiment's file that `retseg train` takes. Stages count from 1."""
         settings = merged(self.experiment, self.stages[stage - 1])

@@ -22,6 +22,7 @@ _SETS = {
     "vessels": _VESSEL_SETS,
     "retina": (*_VESSEL_SETS, "RITE", "HRF_AV_GT", _IDRID),
     "disc": (_IDRID, "ORDS-small", "Drishti-GS1-crops"),
+    "overview": (),
 }
 _CLASSES = {"Drishti-GS1-crops": tables.ROOT / "experiments/data/classes/drishti.toml"}
 

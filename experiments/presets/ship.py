@@ -1,12 +1,15 @@
-"""Make a preset of a recipe's last stage: the run in int8, calibrated on its training photos, and its Keras weights."""
+"""Make a preset of a recipe's last stage: a TFLite file, calibrated on its training photos, and its Keras weights."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 from scipy.special import logit
 
+from experiments.presets.derived import spread
 from retseg._support.extras import start_tensorflow
 from retseg._support.settings import Settings
+from retseg.datasets import Sample
 from retseg.datasets.reading import list_dataset
 from retseg.inference.card import Precision, Window
 from retseg.inference.loading import TFLITE_FILE, read_card
@@ -14,6 +17,7 @@ from retseg.inference.steps import AnyStep
 from retseg.presets import WEIGHTS_FILE, preset_folder
 from retseg.training.experiment import read_experiment
 from retseg.training.folder import RunFolder
+from retseg.training.sources import Source
 
 _TERMS = "For research only, as some of the training data is. Not a medical device."
 
@@ -29,24 +33,40 @@ class Shipping(Settings):
     credits: tuple[str, ...] = ()  # besides those of the sets
 
 
-def ship(run: Path, preset: str, shipping: Shipping) -> None:
+def ship(run: Path, preset: str, shipping: Shipping, originals: Collection[str] = ()) -> None:
+    """`originals` are the fingerprints of the photos that trained it, where those of the run's own are unlike them."""
     start_tensorflow("shipping a preset")
     from retseg.export.public import export_tflite
     from retseg.models.common import HEAD
     from retseg.training.saved import open_keras
 
     model, card = open_keras(run)
-    shifts = logit([shipping.thresholds.get(name, 0.5) for name in card.planes])
-    head_bias = model.get_layer(HEAD).bias  # It repeats the planes for each pixel of a shuffle.
-    head_bias.assign(head_bias.numpy() - np.resize(shifts, head_bias.shape))
+    if shipping.thresholds:
+        shifts = logit([shipping.thresholds.get(name, 0.5) for name in card.planes])
+        head_bias = model.get_layer(HEAD).bias  # It repeats the planes for each pixel of a shuffle.
+        head_bias.assign(head_bias.numpy() - np.resize(shifts, head_bias.shape))
     experiment = read_experiment(str(RunFolder(run).experiment))
-    photos = [one.photo for source in experiment.data for one in list_dataset(source.path, loose=True).train]
+    photos = [one.photo for source in experiment.data for one in _some_training_photos(source)]
     earlier = read_card(experiment.start_from).training if experiment.start_from else {}
     budget = {name: card.training[name] + earlier.get(name, 0) for name in ("steps", "seconds")}
-    card = card.but(scores={}, thresholds={}, terms=_TERMS, training=card.training | budget)
     card = card.but(
-        steps=shipping.steps, window=shipping.window or card.window, credits=card.credits + shipping.credits
+        scores={},
+        thresholds={},
+        terms=_TERMS,
+        training=card.training | budget,
+        steps=shipping.steps or card.steps,
+        window=shipping.window or card.window,
+        credits=card.credits + shipping.credits,
     )
-    preset_folder(preset).mkdir(exist_ok=True)
-    export_tflite(model, card, preset_folder(preset) / TFLITE_FILE, precision="int8", photos=photos, bare=True)
-    model.save_weights(preset_folder(preset) / WEIGHTS_FILE)
+    if originals:
+        card = card.but(trained_on=sorted(originals), validated_on=())
+    folder = preset_folder(preset)
+    folder.mkdir(exist_ok=True)
+    export_tflite(model, card, folder / TFLITE_FILE, precision=shipping.precision, photos=photos, bare=True)
+    model.save_weights(folder / WEIGHTS_FILE)
+
+
+def _some_training_photos(source: Source) -> list[Sample]:
+    """Of each set alike, so that integers suit every camera."""
+    samples = list_dataset(source.path, source.scheme, loose=True).samples
+    return spread([one for one in samples if one.split == "train"], 2)

@@ -9,4 +9,5 @@ from retseg.measures.landmarks import Overview
 
 def overview_of(found: Findings) -> Overview:
     quality = cast(float, found.values["quality"])
-    return Overview(found.field.middle, quality, side_of(found), points_of(found)[0], fovea_of(found))
+    visibility = cast(float | None, found.values.get("visibility"))
+    return Overview(found.field.middle, quality, side_of(found), points_of(found)[0], fovea_of(found), visibility)

@@ -43,6 +43,8 @@ MEASURES = {
     "Photo": [
         Measure("quality", lambda frame: frame.overview.quality, _FRAME, headline=_FRAME,
                 meaning="How likely graders are to accept the photo, from 0 to 1; higher is better"),
+        Measure("visibility", Landmarks.visibility, _FRAME, headline=_FRAME,
+                meaning="The share of the vessel tree that the photo lets one see, as a network judges it"),
         Measure("eye", Landmarks.eye, _FRAME, headline=_FRAME, meaning="left or right, if the photo is not mirrored"),
         Measure("centred_on", Landmarks.centred_on, _FRAME,
                 meaning="What lies in the middle of the field: macula, disc or other"),

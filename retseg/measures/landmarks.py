@@ -27,6 +27,7 @@ class Overview:
     eye: str | None
     disc: np.ndarray | None
     fovea: np.ndarray | None
+    visibility: float | None = None
 
 
 NO_OVERVIEW = Overview(np.full(2, np.nan), np.nan, None, None, None)
@@ -38,6 +39,11 @@ class Landmarks:
     overview: Overview
     calibrated: bool  # The pixel spacing is in µm.
     _rings: dict[Zone, Ring] = field(default_factory=dict)
+
+    def visibility(self) -> float:
+        if self.overview.visibility is None:
+            raise Unmeasurable("this overview was not trained to tell it")
+        return self.overview.visibility
 
     def eye(self) -> str:
         refuse(self.fundus.obstacles.get(SIDE, ""))

@@ -1,6 +1,6 @@
 """Drop each marked part that is nowhere sure."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,11 @@ class DropFaintParts(Step):
 
     def applies_to(self, name: str) -> bool:
         return name in self.classes or not self.classes
+
+    def only(self, classes: tuple[str, ...]) -> Self | None:
+        if left := tuple(filter(self.applies_to, classes)):
+            return self.but(classes=() if left == classes else left)
+        return None
 
     def misfit(self, card: "Card") -> str:
         if strangers := [name for name in self.classes if name not in card.classes]:
