@@ -106,7 +106,7 @@ def write_discs(folder, seeds, cup=True):
         distance = np.hypot(*(np.indices((192, 192)) - np.reshape([y, x], (2, 1, 1))))
         save(folder / "images" / f"{seed}.png", photo)
         save(folder / "masks" / f"{seed}.png", (distance < 12).astype(np.uint8) + (distance < 6))
-    (folder / "classes.toml").write_text("fundus = true\n[classes]\ndisc = [1, 2]\n" + "cup = 2\n" * cup)
+    (folder / "classes.toml").write_text("fundus = true\n[classes]\ndisc = [1, 2]\n" + ("cup = 2\n" if cup else ""))
     return folder
 
 

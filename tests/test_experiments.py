@@ -14,7 +14,9 @@ from retseg.training.cutting import PatchCutter
 from retseg.training.experiment import read_experiment
 from retseg.training.optimisers import optimiser_for
 
-FILES = sorted(path for path in ROOT.glob("experiments/**/*.toml") if path.parent.name != "classes")
+FILES = sorted(
+    path for path in ROOT.glob("experiments/**/*.toml") if "classes" not in path.parts and path.stem != "recipe"
+)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """Make a preset of a recipe's last stage: a TFLite file, calibrated on its training photos, and its Keras weights."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,8 @@ from retseg._support.extras import start_tensorflow
 from retseg._support.settings import Settings
 from retseg.datasets import Sample
 from retseg.datasets.reading import list_dataset
+from retseg.images.frame import Frame, Scaling
+from retseg.images.reading import PhotoSource
 from retseg.inference.card import Precision, Window
 from retseg.inference.loading import TFLITE_FILE, read_card
 from retseg.inference.steps import AnyStep
@@ -36,6 +38,7 @@ class Shipping(Settings):
 def ship(run: Path, preset: str, shipping: Shipping, originals: Collection[str] = ()) -> None:
     """`originals` are the fingerprints of the photos that trained it, where those of the run's own are unlike them."""
     start_tensorflow("shipping a preset")
+    from experiments.presets.norms import refresh_norms
     from retseg.export.public import export_tflite
     from retseg.models.common import HEAD
     from retseg.training.saved import open_keras
@@ -47,13 +50,15 @@ def ship(run: Path, preset: str, shipping: Shipping, originals: Collection[str] 
         head_bias.assign(head_bias.numpy() - np.resize(shifts, head_bias.shape))
     experiment = read_experiment(str(RunFolder(run).experiment))
     photos = [one.photo for source in experiment.data for one in _some_training_photos(source)]
+    if experiment.frozen_norms:
+        refresh_norms(model, _patches(photos, card.scaling, experiment.patches.size))
     earlier = read_card(experiment.start_from).training if experiment.start_from else {}
     budget = {name: card.training[name] + earlier.get(name, 0) for name in ("steps", "seconds")}
     card = card.but(
         scores={},
         thresholds={},
         terms=_TERMS,
-        training=card.training | budget,
+        training=card.training | experiment.heirlooms() | budget,
         steps=shipping.steps or card.steps,
         window=shipping.window or card.window,
         credits=card.credits + shipping.credits,
@@ -64,6 +69,16 @@ def ship(run: Path, preset: str, shipping: Shipping, originals: Collection[str] 
     folder.mkdir(exist_ok=True)
     export_tflite(model, card, folder / TFLITE_FILE, precision=shipping.precision, photos=photos, bare=True)
     model.save_weights(folder / WEIGHTS_FILE)
+
+
+def _patches(photos: Sequence[PhotoSource], scaling: Scaling, size: tuple[int, int]) -> np.ndarray:
+    """One from anywhere in each photo, in 0–1."""
+    rng, patches = np.random.default_rng(0), []
+    for photo in photos:
+        view = Frame.of_file(photo, scaling).view()
+        top, left = rng.integers(np.subtract(view.shape[:2], size), endpoint=True)
+        patches.append(view[top : top + size[0], left : left + size[1]])
+    return np.stack(patches) / np.float32(255)
 
 
 def _some_training_photos(source: Source) -> list[Sample]:

@@ -105,7 +105,8 @@ def _timm_pairs(stage: HRNetStage, number: int) -> Iterator[Pair]:
                 yield part.conv, part.norm, f"{name}.conv{n}", f"{name}.bn{n}"
         for target, source in product(range(number + 1), repeat=2):
             for n, part in enumerate(fusion.paths[target][source]):
-                yield in_sequence(part, f"{module}.fuse_layers.{target}.{source}" + f".{n}" * (source < target))
+                name = f"{module}.fuse_layers.{target}.{source}"
+                yield in_sequence(part, f"{name}.{n}" if source < target else name)
 
 
 def _one_scale(classes: int, trunk: str, head: int | None, weights: str, *, attention: bool, gate: bool) -> keras.Model:

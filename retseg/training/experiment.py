@@ -99,7 +99,8 @@ class Experiment(Settings):
     def heirlooms(self) -> dict[str, Any]:
         """What the card records for fine-tuning to keep."""
         patches = self.patches.model_dump(include={"size", "batch", "frames", "bright"})
-        return {"patches": patches, "augment": {name: dict(one) for name, one in self.augment if one.inherited}}
+        augment = {name: dict(one) for name, one in self.augment if one.inherited}
+        return {"patches": patches, "augment": augment, "frozen_norms": self.frozen_norms}
 
     def with_classes(self, files: Sequence[Path]) -> Self:
         if len(files) not in (0, 1, len(self.data)):
@@ -194,6 +195,7 @@ def _fine_tuning(start: str, recipe: Experiment) -> dict[str, Any]:
     ).model_dump()
     changes |= {"steps": recipe.steps // 4, "optimiser": {"learning_rate": recipe.optimiser.learning_rate / 4}}
     changes["options"].pop(POOL_PX, None)  # It follows the new patches.
+    changes["frozen_norms"] = card.training.get("frozen_norms", False)
     heirlooms = from_version_1({table: card.training.get(table, {}) for table in ("patches", "augment")})
     if pooling_of(recipe.model) is Pooling.WHOLE:
         return changes | merged(heirlooms, {"patches": {"size": card.window.size}})

@@ -113,7 +113,7 @@ def test_a_missing_drive_removes_nothing(measure, study, photo, monkeypatch, dri
     monkeypatch.setattr(whereabouts.os.path, "ismount", lambda path: drive == "a mount point" and Path(path) == far)
     if drive == "a link":
         Path("study/far").symlink_to(far)
-    measure("study", *["far"] * (drive == "its own folder"))
+    measure("study", *(["far"] if drive == "its own folder" else []))
     before = files("out"), rows_of("out")
     (far / "1.png").unlink() if drive == "a mount point" else shutil.rmtree(far)
     assert "cannot be found today" in measure("study", "--overwrite").err

@@ -91,7 +91,7 @@ def test_lossy_forms_give_nearly_the_mask_and_no_identity(cli, eye):
     for name, write in (LOSSY | {"IM000001": write_dicom}).items():
         write(Path("in", name), pixels)
     for litter in (".DS_Store", "._plain.png", "Thumbs.db", "DICOMDIR"):
-        Path("in", litter).write_bytes(bytes(128) + b"DICM" * (litter == "DICOMDIR"))
+        Path("in", litter).write_bytes(bytes(128) + (b"DICM" if litter == "DICOMDIR" else b""))
     assert cli("measure", "in", "--out", "out", "--model", "vessels").status == 0
     assert set(statuses("out")) == {*LOSSY, "plain.png", "IM000001"}
     plain = read_mask("out/vessels/plain.png")
@@ -231,7 +231,7 @@ def test_the_pixel_size_comes_from_metadata_but_never_from_dpi(tmp_path):
 @pytest.mark.parametrize("in_other_files", [False, True])
 def test_of_several_ome_images_the_size_is_that_of_the_one_read(tmp_path, in_other_files):
     def image(size, here, unit="mm"):
-        file = f'<UUID FileName="old-name.tif">urn:uuid:{"a" if here else "b"}</UUID>' * in_other_files
+        file = f'<UUID FileName="old-name.tif">urn:uuid:{"a" if here else "b"}</UUID>' if in_other_files else ""
         data = f'<TiffData IFD="{int(not here and not in_other_files)}">{file}</TiffData>'
         sides = " ".join(f'PhysicalSize{axis}="{size}" PhysicalSize{axis}Unit="{unit}"' for axis in "XY")
         return f"<Image><Pixels {sides}>{data}</Pixels></Image>"

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import retseg
-from retseg.training.augment import Atrophy, Bleeds, Choroid, Coarsen, Decoys, Pigment
+from retseg.training.augment import Atrophy, Bleeds, Choroid, Coarsen, Decoys, Lettering, Pigment, Veil
 from retseg.training.augment.patch import Patch
 from retseg.training.fitting import freeze_norms
 
@@ -24,7 +24,7 @@ def variants(look, classes=4):
         yield patch
 
 
-@pytest.mark.parametrize("look", [Atrophy, Choroid, Coarsen, Decoys, Pigment])
+@pytest.mark.parametrize("look", [Atrophy, Choroid, Coarsen, Decoys, Lettering, Pigment, Veil])
 def test_the_photo_changes_and_the_labels_do_not(look):
     before, after = spotted(), list(variants(look))
     assert all(one.photo.shape == (64, 96, 3) and one.photo.dtype == np.float32 for one in after)
@@ -42,6 +42,16 @@ def test_a_drawn_bleed_is_dark_and_labelled_a_haemorrhage():
         assert patch.photo.dtype == patch.masks.dtype == np.float32
         assert patch.photo[patch.masks[..., 1] > 0, 1].mean() < 0.85 * RETINA[1]
     assert all(np.array_equal(one.photo, spotted().photo) for one in variants(Bleeds, classes=2))
+
+
+def test_a_drawn_name_is_labelled_for_a_model_of_lettering():
+    for seed in range(10):
+        patch = Patch(np.tile(RETINA, (128, 128, 1)), np.zeros((128, 128, 2), np.float32), {})
+        patch.classes = ("disc", "lettering")
+        Lettering()(patch, np.random.default_rng(seed))
+        ink = np.abs(patch.photo - RETINA).max(axis=2) > 0.05
+        assert ink.any() and patch.masks[ink, 1].all()
+        assert patch.masks[..., 1].mean() < 0.3 and not patch.masks[..., 0].any()
 
 
 def test_frozen_norms_keep_their_statistics_and_learn_their_offsets():

@@ -21,7 +21,7 @@ def test_the_parents_steps_thresholds_and_terms_are_kept(data):
     parent = retseg.load("lesions").card.but(thresholds={"haemorrhages": 0.3, "hard_exudates": 0.6})
     steps = read_experiment(None, {"start_from": "lesions"}).card.steps
     card = retseg.card_for(retseg.read_dataset(data), parent=parent, steps=steps)
-    assert card.steps == parent.steps == (DropFaintParts(least_peak=0.973, per="class"),)
+    assert card.steps == parent.steps == (retseg.load("retina").card.step(DropFaintParts).but(classes=()),)
     assert card.thresholds == {"haemorrhages": 0.3}
     assert card.terms == parent.terms
     assert "research only" in card.terms
@@ -43,6 +43,11 @@ def test_settings_change_what_is_inherited():
     assert experiment.augment.haloes.chance == earlier["haloes"]["chance"] > 0
     magnified = retseg.load("vessels").card.training["augment"]["magnify"]["chance"]
     assert read_experiment(None, {"start_from": "vessels"}).augment.magnify.chance == magnified > 0
+
+
+def test_norms_that_were_frozen_stay_so():
+    assert read_experiment(None, {"start_from": "retina"}).frozen_norms
+    assert not read_experiment(None, {"start_from": "vessels"}).frozen_norms
 
 
 def test_a_parent_from_before_an_option_is_tuned_without_it(monkeypatch):
