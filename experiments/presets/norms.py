@@ -1,6 +1,6 @@
 """Bring a network's batch norms up to date, without changing what it computes.
 
-While they were frozen, their statistics went stale. A user's `fit` would swap them for a batch's, and wreck the network.
+While they were frozen, their statistics went stale. A user's `fit` would swap them for a batch's, and wreck it.
 """
 
 from collections.abc import Callable
