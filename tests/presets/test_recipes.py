@@ -51,7 +51,7 @@ def test_a_recipe_describes_the_shipped_model(name, tmp_path, monkeypatch):
 
 
 def test_completed_labels_know_only_what_something_speaks_for(shop):
-    derived = Completed(name="eyes", classes={"vessels": 1}, vessels="labels", credit="Drawn", weights=(1,))
+    derived = Completed(name="eyes", classes={"vessels": 255}, vessels="labels", credit="Drawn", weights=(1,))
     derived.write(shop, slice(None))
     derived.finish(shop)
     data = retseg.read_dataset(derived.folder(shop))
