@@ -126,9 +126,12 @@ class PatchCutter:
         poses = Poses(count, size, self.upright)
         for move in self.moves:
             move(poses, np.flatnonzero(rng.random(count) < move.chance), rng)
-        # As in prediction, a patch stays within the photo where it fits.
+        # As in prediction, a patch stays within the photo where it fits. A label or a score is read from the whole
+        # window, so there a smaller photo must also lie where prediction puts it, at the top left.
         stored, centres = zip(*places, strict=True)
         sides = np.array([one.photo.shape for one in stored])[:, :2]
+        if self.uniform:
+            sides = np.maximum(sides, size)
         fitting = np.minimum(size, sides)
         within = np.clip(centres, fitting // 2, sides - (fitting + 1) // 2)
         return *poses.cut(stored, within, len(stored[0].planes), self.border), poses.mirrored.tolist()

@@ -203,6 +203,13 @@ def test_windows_gets_no_more_processes_than_it_can_wait_on(monkeypatch):
     assert Workers.choose(1000, 128, None).count == 60
 
 
+def test_retina_takes_over_a_study_of_the_three_presets_that_it_stands_for(cli, photo):
+    save(Path("a.png"), photo)
+    assert cli("measure", "a.png", "--out", "study", "--model", "vessels,artery-vein,lesions").status == 0
+    assert cli("measure", "a.png", "--out", "study").status == 0
+    assert [one["name"] for one in read_record(Path("study")).models] == ["retina", "disc", "overview"]
+
+
 def test_a_half_finished_folder_of_version_1_is_finished_with_its_edit(cli):
     shutil.copytree(ROOT / "tests/fixtures/study-v1", ".", dirs_exist_ok=True)
     edit = Path("results/disc/1.png").read_bytes()

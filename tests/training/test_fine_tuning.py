@@ -54,3 +54,13 @@ def test_a_parent_from_before_an_option_is_tuned_without_it(monkeypatch):
     parent = retseg.load("vessels").card.but(architecture="msfa", options={"attention": False})
     monkeypatch.setattr("retseg.training.experiment.read_card", lambda name: parent)
     assert read_experiment("msfa", {"start_from": "older"}).options == {"attention": False}
+
+
+@pytest.mark.full
+def test_the_overview_learns_with_its_lettering_and_keeps_its_outputs(cli, data):
+    (data / "classes.toml").write_text('classes = ["lettering"]')
+    rows = [f"{path.name},1,1,1,fundus,left,blurred,9,9,30,30" for path in sorted(data.glob("images/*"))]
+    header = "image,quality,clarity,visibility,kind,eye,fault,disc_x_px,disc_y_px,fovea_x_px,fovea_y_px"
+    (data / "labels.csv").write_text("\n".join([header, *rows]))
+    assert cli("train", "--from", "overview", "--data", data, "--out", "run", "--steps", 2, "--no-test").status == 0
+    assert retseg.load("run").card.outputs == retseg.load("overview").card.outputs

@@ -13,6 +13,7 @@ import retseg
 from retseg.datasets import combine
 from retseg.images.frame import Scaling
 from retseg.inference.card import Card, masks_of
+from retseg.inference.outputs import Score
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.steps import CloseUp
 from retseg.training.augment import Flip, Paste, Warp
@@ -188,3 +189,13 @@ def test_patches_are_drawn_to_what_the_first_model_marks_falsely(data):
     )
     photos, _ = finished(sampler(data, parent=parent, size=24, batch=20, mistakes=1, chances={"colour": 0, "warp": 0}))
     assert (photos[..., 2].max(axis=(1, 2)) > 0.99).all()
+
+
+def test_a_photo_with_a_score_lies_in_its_patch_as_in_prediction(data):
+    for path in data.glob("*/*.png"):
+        Image.open(path).crop((0, 40, 192, 150)).save(path)
+    dataset = retseg.read_dataset(data)
+    card = retseg.card_for(dataset, outputs=[Score(name="quality")], scaling=Scaling(longest_px=64))
+    settings = {"patches": {"size": 64, "upright": True}, "augment": {"warp": {"chance": 0}}}
+    photos = PatchCutter(dataset, read_experiment("light", settings), card).cut(0)["photos"]
+    assert photos[:, 2].any(axis=(1, 2)).all() and not photos[:, 48:].any()
