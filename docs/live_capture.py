@@ -12,7 +12,7 @@ from ai_edge_litert.interpreter import Interpreter
 from litert_example import segment
 from PIL import Image
 
-SURE, CLEAR = 0.5, 0.65  # that it is a fundus; that it is clear enough to measure
+SURE, CLEAR = 0.5, 0.7  # that it is a fundus; that it is clear enough to measure
 OFF_CENTRE = 0.06  # of the frame's shorter side
 READY = "ready"
 # One for each of the `fault` output's choices: too dark, washed out, blurred and mostly hidden.
@@ -28,6 +28,11 @@ def lit_part(frame):
     return lit.mean(), right, down
 
 
+def sight(seen):
+    """What retseg withholds a photo by."""
+    return seen["visibility"][0, 0] * seen["clarity"][0, 0]
+
+
 def advice(seen, right, down):
     """A direction is the one in which the retina lies in the picture. Swap them if your optics turn it over."""
     if seen["kind"][0, 0] < SURE:
@@ -36,7 +41,7 @@ def advice(seen, right, down):
         return "move right" if right > 0 else "move left"
     if abs(down) > OFF_CENTRE:
         return "move down" if down > 0 else "move up"
-    return READY if seen["clarity"][0, 0] > CLEAR else REMEDIES[seen["fault"].argmax()]
+    return READY if sight(seen) > CLEAR else REMEDIES[seen["fault"].argmax()]
 
 
 overview_path, model_path, video_path, out = sys.argv[1:]
@@ -49,9 +54,9 @@ while (pixels := video.read()[1]) is not None:
     small = cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
     seen, (lit, right, down) = look(photo=small[None]), lit_part(small)
     print(f"{number}: {(told := advice(seen, right, down))}")  # A camera could fire when it is ready.
-    fundus, quality, clarity = (seen[name][0, 0] for name in ("kind", "quality", "clarity"))
-    merit = (told == READY, quality * clarity * lit**2)  # The scores judge only what is lit, however little that is.
-    if fundus >= SURE and clarity > CLEAR and merit > best_merit:
+    # The scores judge only what is lit, however little that is.
+    merit = (told == READY, seen["quality"][0, 0] * sight(seen) * lit**2)
+    if seen["kind"][0, 0] >= SURE and sight(seen) > CLEAR and merit > best_merit:
         best, best_merit = (number, Image.fromarray(frame)), merit
 
 if best is None:

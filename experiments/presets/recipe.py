@@ -9,7 +9,7 @@ import tomli_w
 from pydantic import Field
 
 from experiments.presets.derived import Workshop
-from experiments.presets.overview.glimpses import DrawnEyes, Eyes, Strangers
+from experiments.presets.overview.glimpses import DrawnEyes, Eyes, Strangers, Twins
 from experiments.presets.retina.completed import Completed
 from experiments.presets.ship import Shipping
 from experiments.presets.teachers import teacher_path
@@ -21,7 +21,7 @@ from retseg.images.frame import Scaling
 
 class Recipe(Settings):
     teachers: dict[str, str] = {}
-    derived: tuple[Annotated[Completed | Eyes | DrawnEyes | Strangers, Field(discriminator="kind")], ...] = ()
+    derived: tuple[Annotated[Completed | Eyes | DrawnEyes | Twins | Strangers, Field(discriminator="kind")], ...] = ()
     experiment: dict[str, Any]  # what the stages share
     stages: tuple[dict[str, Any], ...] = Field(min_length=1, max_length=2)  # each over `experiment`
     ship: Shipping = Shipping()

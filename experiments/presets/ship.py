@@ -76,6 +76,7 @@ def _patches(photos: Sequence[PhotoSource], scaling: Scaling, size: tuple[int, i
     rng, patches = np.random.default_rng(0), []
     for photo in photos:
         view = Frame.of_file(photo, scaling).view()
+        view = np.pad(view, [(0, max(0, side - own)) for side, own in zip((*size, 3), view.shape, strict=True)])
         top, left = rng.integers(np.subtract(view.shape[:2], size), endpoint=True)
         patches.append(view[top : top + size[0], left : left + size[1]])
     return np.stack(patches) / np.float32(255)

@@ -11,17 +11,15 @@ import numpy as np
 from retseg.analysis.places import side_of
 from retseg.analysis.quality import Looks
 from retseg.anatomy import ARTERIES, DISC, FRAME, LANDMARKS, SIDE, VEINS, VESSELS, structure
-from retseg.images.field import Box, Field
+from retseg.images.field import Box
 from retseg.images.frame import shrink_mask
 from retseg.inference.findings import Findings
 from retseg.inference.marks import Mark, Own
 from retseg.reasons import Code, Reason
 
 _SMALLEST_FIELD_PX = 200
-_LEAST_CLARITY, _DOUBTFUL_CLARITY = 0.65, 0.85
-_AMPLE_VESSELS = 0.08  # of the field. They clear a doubtful photo, whose camera may merely be unfamiliar.
+_LEAST_SIGHT = 0.7
 _VESSEL_SHARE = (0.035, 0.3)  # of the field; observers mark about 0.06 to 0.18
-_TREE_PX = 256  # across the field
 _WIDEST_DISC = 0.25  # of an ordinary field
 _LONGEST_CROSSING = 0.08  # likewise
 _MOST_HIDDEN = 0.1  # of the field, for lettering
@@ -60,15 +58,13 @@ def doubts_about(found: Findings, own: Collection[str] = (), *, wide_angle: floa
     theirs = tuple(name for name in found.marks if name not in own)
     if other_kind := _other_kind(found, wide_angle):
         code, text = other_kind
-        two = found.field.shared or code is Code.TWO_PHOTOS
-        yield Reason(code, (*(found.marks if two else theirs), FRAME, LANDMARKS), text)
+        yield Reason(code, (*(found.marks if code is Code.TWO_PHOTOS else theirs), FRAME, LANDMARKS), text)
     else:
-        looks = Looks(found.photo)
-        if fault := next(_faults(found, looks), None):
+        if fault := next(_faults(found), None):
             code, text = fault
             yield Reason(code, (*theirs, LANDMARKS), text)
         yield from _doubts_about_scale(found, theirs)
-        yield from _doubts_about_colour(found, looks, tuple(name for name in theirs if structure(name).needs_colour))
+        yield from _doubts_about_colour(found, tuple(name for name in theirs if structure(name).needs_colour))
         yield from _doubts_about_side(found)
     if DISC in found.marks and not found.area(DISC):
         yield Reason(Code.NO_DISC, (), "no optic disc was found")
@@ -90,8 +86,9 @@ def _doubts_about_scale(found: Findings, theirs: Collection[str]) -> Iterator[Re
     yield Reason(Code.NO_RIM, unsure, "it shows no rim, so it may be a close crop or no fundus photo")
 
 
-def _doubts_about_colour(found: Findings, looks: Looks, needy: tuple[str, ...]) -> Iterator[Reason]:
+def _doubts_about_colour(found: Findings, needy: tuple[str, ...]) -> Iterator[Reason]:
     """`needy` are the classes that cannot be told in a grey photo."""
+    looks = Looks(found.photo)
     if needy and looks.red < _LEAST_RED:
         text = f"it lacks red, which {needy[0]} and the like need; it may be red-free, or have red and blue swapped"
         yield Reason(Code.NO_RED, needy, text)
@@ -131,51 +128,35 @@ def _as_found(mark: Mark) -> np.ndarray:
 
 def _other_kind(found: Findings, wide_angle: float | None) -> tuple[Code, str] | None:
     kind = found.values.get("kind", "fundus")
-    if kind == "two" or (found.field.shared and kind != "other"):
+    if kind == "two":
         return Code.TWO_PHOTOS, "it seems to hold two photos, such as both eyes or a stereo pair; save each on its own"
     if kind == "angiogram":
         return Code.ANGIOGRAM, "not a colour fundus photo: its lines are bright, as in an angiogram"
     if kind != "fundus":
         return Code.NOT_FUNDUS, "not a fundus photo, or too poor a one to tell"
-    if wide_angle and cast(float, found.values["clarity"]) >= _LEAST_CLARITY:  # In haze, the fovea is a guess.
+    if wide_angle and cast(float, found.values["clarity"]) >= _LEAST_SIGHT:  # In haze, the fovea is a guess.
         text = f"not an ordinary fundus photo: by its disc and fovea, it is a wide field of about {wide_angle:.0f}°"
         return Code.WIDE_FIELD, text
     return None
 
 
-def _faults(found: Findings, looks: Looks) -> Iterator[tuple[Code, str]]:
+def _faults(found: Findings) -> Iterator[tuple[Code, str]]:
     """The likeliest cause first."""
-    field = found.field
-    if field.diameter < _SMALLEST_FIELD_PX:
-        yield Code.TOO_SMALL, f"too small: the field of view is only {field.diameter:.0f} px across"
-    if field.ellipse and looks.lit * field.area < 0.45 * math.pi * field.ellipse[2] * field.ellipse[3]:
-        yield Code.HIDDEN, "mostly hidden"
-    vessels = _vessels(found.working)
-    share = math.inf if vessels is None else np.count_nonzero(vessels) / max(1, found.photo.working_field.area)
-    clarity = cast(float, found.values.get("clarity", 1.0))
-    if clarity < (_DOUBTFUL_CLARITY if share < _AMPLE_VESSELS else _LEAST_CLARITY):
-        yield Code.POOR, f"a poor photo: it seems {found.values['fault']}"
-    if vessels is not None:
-        reach, connected = _tree(vessels, found.photo.working_field)
+    if found.field.diameter < _SMALLEST_FIELD_PX:
+        yield Code.TOO_SMALL, f"too small: the field of view is only {found.field.diameter:.0f} px across"
+    # Visibility alone would refuse myopic eyes, whose vessels are few in a clear photo too.
+    if math.prod(cast(float, found.values.get(name, 1.0)) for name in ("visibility", "clarity")) < _LEAST_SIGHT:
+        if (fault := found.values["fault"]) == "mostly hidden":
+            yield Code.HIDDEN, "mostly hidden"
+        else:
+            yield Code.POOR, f"a poor photo: it seems {fault}"
+    if (vessels := _vessels(found.working)) is not None:  # The photo may be good, and the model fail on it.
+        share = np.count_nonzero(vessels) / max(1, found.photo.working_field.area)
         if not _VESSEL_SHARE[0] <= share <= _VESSEL_SHARE[1]:
-            yield Code.ODD_VESSELS, f"a poor photo, or not a fundus: vessels cover {share:.1%} of the field"
-        if connected < 0.6:
-            yield Code.ODD_VESSELS, "a poor photo, or not a fundus: its vessels form no tree"
-        if reach < 0.5:
-            yield Code.HIDDEN, f"mostly hidden: vessels show in only {reach:.0%} of the field"
+            yield Code.ODD_VESSELS, f"the vessels are unlikely: they cover {share:.1%} of the field"
 
 
 def _vessels(masks: Mapping[str, np.ndarray]) -> np.ndarray | None:
     if VESSELS in masks:
         return masks[VESSELS]
     return masks[ARTERIES] | masks[VEINS] if {ARTERIES, VEINS} <= set(masks) else None
-
-
-def _tree(vessels: np.ndarray, field: Field) -> tuple[float, float]:
-    """The share of the field that lies near a vessel, and the share of the vessels that is in large pieces."""
-    marked = shrink_mask(vessels[field.window], field.box_size_at(_TREE_PX)) > 40
-    inside = field.clear_surround(np.ones_like(marked))
-    near = cv2.distanceTransform((~marked).astype(np.uint8), cv2.DIST_L2, 3) < _TREE_PX / 16
-    _, _, widths, heights, areas = cv2.connectedComponentsWithStats(marked.astype(np.uint8))[2][1:].T
-    large = areas[np.maximum(widths, heights) > _TREE_PX / 4]
-    return float((near & inside).sum() / max(1, inside.sum())), float(large.sum() / max(1, areas.sum()))

@@ -45,8 +45,8 @@ class Models:
         (self.fundus,) = kinds
         # Every fundus photo is checked by an overview, but only one that was asked for gives columns.
         self.overview = any(map(_is_overview, self.segmenters))
-        if self.fundus and not self.overview:
-            self.segmenters.append(load("overview", threads=threads))
+        if self.fundus and not any(_is_overview(one) and "visibility" in one.card.planes for one in self.segmenters):
+            self.segmenters.insert(0, load("overview", threads=threads))  # The values of later models overrule its own.
         self.cells: dict[str, CellLabels] = {
             name: step.labels
             for one in self.segmenters

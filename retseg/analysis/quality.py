@@ -1,4 +1,4 @@
-"""A fundus photo's colours, and how much of its field is lit."""
+"""A fundus photo's colours, and which part of its field is lit."""
 
 from functools import cached_property
 
@@ -15,12 +15,10 @@ _SMOOTHING_PX = 7  # Noise is no colour.
 
 
 class Looks:
-    """Its colours are worked out only for a class that needs them."""
+    """They are worked out only when they are asked for."""
 
     def __init__(self, photo: Photo) -> None:
-        self._view, inside = _view(photo)
-        self._lit = _lit(self._view)
-        self.lit = float(self._lit.sum() / max(1, inside.sum()))  # the share of the field that is not black
+        self._photo = photo
 
     @property
     def colour(self) -> float:
@@ -35,9 +33,10 @@ class Looks:
     @cached_property
     def _pixels(self) -> np.ndarray:
         """(N, 3): an even sample, clear of the rim."""
-        clear = cv2.erode(self._lit, np.ones((_RIM_PX, _RIM_PX)), borderValue=0) > 0
+        view, _ = _view(self._photo)
+        clear = cv2.erode(_lit(view), np.ones((_RIM_PX, _RIM_PX)), borderValue=0) > 0
         some = np.flatnonzero(clear if clear.any() else ~clear)[::_SAMPLE_STEP]
-        return cv2.blur(self._view.astype(np.float32), (_SMOOTHING_PX,) * 2).reshape(-1, 3)[some]
+        return cv2.blur(view.astype(np.float32), (_SMOOTHING_PX,) * 2).reshape(-1, 3)[some]
 
 
 def _beyond_one_tint(pixels: np.ndarray) -> float:

@@ -109,7 +109,7 @@ def _check_folder(job: Job, inputs: list[Input], names: list[str]) -> None:
     if (record.command, job.command) == ("measure", "segment"):
         raise RetsegError(f"{out} holds measures, which a table from segment would replace; {ADVICE}")
     today = {model["name"] for model in job.models.about}
-    if "retina" in today:  # It finds all that these do.
+    if "retina" in job.model_names:  # It finds all that these do.
         today |= {"vessels", *PARTS_OF_RETINA}
     if dropped := [model["name"] for model in record.models if model["name"] not in today]:
         raise RetsegError(f"{out} holds the results of {', '.join(dropped)}, which this run would replace; {ADVICE}")

@@ -18,7 +18,7 @@ from retseg.images.photo import Photo as Decoded
 from retseg.images.search import children
 from retseg.images.write import write_picture
 from retseg.inference.card import Card
-from retseg.inference.segmenter import Segmenter
+from retseg.inference.segmenter import Segmenter, mask_names
 from retseg.scoring.counts import stack
 from retseg.scoring.photo import read_truth
 
@@ -29,7 +29,7 @@ _MARKER = ".retseg-scores"
 
 def match_classes(card: Card, data: Dataset) -> dict[str, str]:
     """The model's name for each of the data's classes."""
-    wanted, offered = foreground(data.scheme.names, data.scheme.task), foreground(card.classes, card.task)
+    wanted, offered = foreground(data.scheme.names, data.scheme.task), mask_names(card)
     if len(wanted) == len(offered) == 1:
         if wanted != offered:
             say(f"Scoring the model's {offered[0]} against the labels' {wanted[0]}.")

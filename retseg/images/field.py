@@ -32,7 +32,6 @@ class Field:
     ellipse: tuple[float, ...] | None = None
     hidden: tuple[Box, ...] = ()  # lines of lettering, which are no part of the field
     private: bool = False  # Its file announces lettering, so no picture may show the photo.
-    shared: bool = False  # The sheet holds a second photo.
 
     @classmethod
     def whole(cls, size: tuple[int, int]) -> "Field":
@@ -150,7 +149,7 @@ def _cut_all_round(field: Field) -> bool:
 def _within_mount(photo: Image.Image, box: Box) -> Field | None:
     """A slide's rim shows only in the corners, and the mount's straight edges would outvote it."""
     step = -(-max(box[2] - box[0], box[3] - box[1]) // _SEARCH_PX)
-    if (lit := standing_out(np.asarray(photo.reduce(step, box)))) is None or not lit.any():
+    if (lit := _standing_out(np.asarray(photo.reduce(step, box)))) is None or not lit.any():
         return None
     sides = np.transpose([_extent(counts * (counts > 0.15 * counts.max())) for counts in (lit.sum(0), lit.sum(1))])
     for inset in (1, 5):  # The mount's edge may be blurred, or askew.
@@ -162,7 +161,7 @@ def _within_mount(photo: Image.Image, box: Box) -> Field | None:
     return None
 
 
-def standing_out(pixels: np.ndarray) -> np.ndarray | None:
+def _standing_out(pixels: np.ndarray) -> np.ndarray | None:
     """(H, W) booleans for what is not surround in a small picture, or None if retina fills even the corners."""
     surround = _surround(pixels)
     if surround[0] - surround[2] > _RETINA_REDNESS and surround.max() > _DARK:

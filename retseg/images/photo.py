@@ -8,7 +8,6 @@ from PIL import Image
 
 from retseg.images.field import Box, Field, find_field
 from retseg.images.lettering import find_lettering
-from retseg.images.pairs import holds_two
 from retseg.images.reading import PhotoSource, read_reduced
 from retseg.images.two_colour import lacks_blue, with_blue
 
@@ -35,7 +34,7 @@ class Photo:
             reduction *= further
         hidden = find_lettering(picture, fundus=fundus)
         private = bool(picture.info.get("burned_in"))  # To find one line is not to find them all.
-        field = replace(field, hidden=hidden, private=private, shared=fundus and holds_two(picture, field))
+        field = replace(field, hidden=hidden, private=private)
         field = field.scaled(reduction, size)
         if fundus and lacks_blue(picture):
             picture = with_blue(picture)

@@ -42,7 +42,7 @@ class Landmarks:
 
     def visibility(self) -> float:
         if self.overview.visibility is None:
-            raise Unmeasurable("this overview was not trained to tell it")
+            raise Unmeasurable("the overview does not tell it")
         return self.overview.visibility
 
     def eye(self) -> str:

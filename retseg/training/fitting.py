@@ -100,7 +100,8 @@ def _compiled(
         freeze_norms(network)
     with device.scope():
         optimiser = own.new_optimiser() or optimiser_for(experiment, phase.start)
-        learning, cell_px = unenlarged(network, experiment.patches.size)
+        is_own = own.model is not None or own.loss is not None  # These count on outputs of the patch's size.
+        learning, cell_px = (network, 1) if is_own else unenlarged(network, experiment.patches.size)
         trainee = Trainee(learning, Finishing(cutter, cell_px))
         trainee.compile(device.guarded(optimiser), loss, device.xla)
         if learning is not network:  # It is saved with its optimiser.

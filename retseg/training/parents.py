@@ -11,8 +11,8 @@ from retseg.datasets.dataset import among
 from retseg.evaluation.evaluate import evaluate, model_predictor
 from retseg.evaluation.scores import SCORES_FILE, Scores, read_scores
 from retseg.evaluation.selection import seen_note
-from retseg.inference.loading import path_of
 from retseg.inference.segmenter import Segmenter
+from retseg.presets import PRESETS
 from retseg.training.run import segmenter_of_run
 
 _FOLDER = "parent"  # in the run's. It is laid out as a run's scores are, for `retseg compare`.
@@ -59,7 +59,7 @@ class Parent:
             data,
             samples,
             folder,
-            model=printable(path_of(self._name).resolve().name),
+            model=self._name if self._name in PRESETS else printable(Path(self._name).resolve().name),
             split=split,
             training=card.training,
             note=seen_note(samples, card, allow=True),

@@ -50,7 +50,7 @@ def _train_and_test(
     """Train on all the sets together, then score the exported file on each set's test photos."""
     segmenter = segmenter_of_run(train(experiment, combine(datasets), out, own))
     parent = Parent(experiment.start_from, out) if experiment.start_from else None
-    for data in (one for one in datasets if not one.teacher):
+    for data in (one for one in datasets if segmenter.names and not one.teacher):  # Only masks are scored.
         tested = data.test if test and _can_be_tested(data, segmenter) else []
         if tested:
             yield (scores := _scores(segmenter, data, tested, "test", out))

@@ -19,7 +19,7 @@ from retseg.analysis.pixel_size import PixelSize
 from retseg.batch import whereabouts
 from retseg.batch.executors import Workers
 from retseg.batch.folder import PhotoFiles
-from retseg.batch.record import open_journal
+from retseg.batch.record import open_journal, read_record
 from retseg.images.write import write_mask
 from retseg.measures import catalogue
 

@@ -10,7 +10,7 @@ from retseg.presets import preset_folder
 
 # In the real photo, as x and y: the middle of the disc preset's mask, and the darkest place of the macula.
 DISC, FOVEA, DISC_PX = np.array([230, 640]), np.array([700, 700]), 200
-COLUMNS = ["quality", "eye", "centred_on", "disc_x_px", "disc_y_px", "fovea_x_px", "fovea_y_px"]
+COLUMNS = ["quality", "visibility", "eye", "centred_on", "disc_x_px", "disc_y_px", "fovea_x_px", "fovea_y_px"]
 
 
 def look(picture):
@@ -43,6 +43,11 @@ def test_a_mirror_changes_the_side_and_not_the_quality(photo):
     assert (one.values["eye"], other.values["eye"]) == ("left", "right")
     assert point(other, "fovea") == pytest.approx([400, 0] + point(one, "fovea") * [-1, 1], abs=6)
     assert other.values["quality"] == pytest.approx(one.values["quality"], abs=0.15)
+
+
+def test_visibility_falls_as_a_photo_is_blurred(photo):
+    clear, soft, blurred = (look(photo.filter(ImageFilter.GaussianBlur(px))).values["visibility"] for px in (0, 2, 6))
+    assert clear > 0.9 and clear - 0.1 > soft > blurred
 
 
 def test_what_cannot_be_told_is_empty_and_has_a_reason(photo):

@@ -15,6 +15,7 @@ from PIL import Image
 
 from experiments.data.sets import facts_of
 from experiments.presets.derived import Derived, Workshop
+from experiments.presets.overview.harms import recoloured
 from experiments.presets.overview.original import Glimpse, Original, Teachers, halved
 from experiments.presets.overview.poses import PX, Outline
 from experiments.presets.overview.strangers import stranger, strangers
@@ -24,6 +25,7 @@ from retseg._support.errors import RetsegError
 from retseg.datasets import Sample
 from retseg.datasets.generated import generate_fundus
 from retseg.images.field import find_field
+from retseg.images.frame import Frame, Scaling
 from retseg.images.photo import Photo
 from retseg.images.search import bare
 from retseg.inference.steps.hide_lettering import LETTERING
@@ -105,11 +107,28 @@ class DrawnEyes(_Glimpses):
             self._save_eye(str(number), "train" if number else "val", photo, {}, shop)
 
 
+class Twins(_Glimpses):
+    """A part of a photo beside its own mirror image. They meet without a seam, so only the anatomy is doubled."""
+
+    kind: Literal["twins"] = "twins"
+
+    def write_sample(self, sample: Sample, shop: Workshop) -> None:
+        name, photo = bare(sample.name), Photo.read(sample.photo, field_px=PX)
+        rng, view = self._rng(name), Frame.of(photo, Scaling(longest_px=PX)).view()
+        height, width = (rng.uniform((0.5, 0.35), (0.7, 0.55)) * view.shape[:2]).astype(int)
+        top, left = ((view.shape[:2] - np.array((height, width))) * rng.uniform(0.35, 0.65, 2)).astype(int)
+        half = view[top : top + height, left : left + width]
+        sheet = np.hstack([half, half[:, ::-1]][:: rng.choice([-1, 1])])
+        sheet = cv2.resize(sheet, None, fx=(zoom := PX / max(sheet.shape)), fy=zoom)
+        self._save(name, str(sample.split), [Glimpse(recoloured(sheet, rng), {"kind": "two"})], shop)
+
+
 class Strangers(_Glimpses):
     """Pictures that are no fundus photo, half of them in a fundus photo's outline."""
 
     kind: Literal["strangers"] = "strangers"
     most: int
+    posts: int = 0  # drawn across each, since a straight edge alone does not make two photos
 
     def write(self, shop: Workshop, share: slice) -> None:
         pictures = strangers(shop.data, learnt=True)
@@ -118,6 +137,10 @@ class Strangers(_Glimpses):
             rng = self._rng(str(number))
             inside = Outline.any(rng, rimless=0.45).inside
             pixels = cv2.resize(stranger(pictures, PX // 2, rng), (PX, PX), interpolation=cv2.INTER_NEAREST)
+            for _ in range(self.posts):
+                ends = rng.normal(PX / 2, PX / 6) + rng.normal(0, 4, 2), rng.uniform((0, 0.6), (0.4, 1)) * PX
+                start, end = np.transpose(ends)[:, :: rng.choice([1, 1, 1, -1])].astype(int).tolist()
+                cv2.line(pixels, start, end, rng.uniform(0, 255, 3).tolist(), int(rng.integers(3, 30)))
             pixels = pixels[: len(inside), : inside.shape[1]] * inside[..., None]
             self._save(str(number), "train" if number else "val", [Glimpse(pixels, cells)], shop)
 

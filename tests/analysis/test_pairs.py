@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import retseg
-from retseg.images.photo import Photo
 
 CUTS = {
     "round": np.s_[:, :],
@@ -12,6 +11,10 @@ CUTS = {
 }
 
 
+def flags_of(pixels):
+    return retseg.measure(pixels, model="overview").flags
+
+
 @pytest.mark.parametrize("cut", CUTS)
 @pytest.mark.parametrize("gap", [0, 14])
 @pytest.mark.parametrize("axis", [0, 1], ids=["stacked", "side by side"])
@@ -19,12 +22,12 @@ CUTS = {
 def test_two_photos_on_a_sheet(photo, cut, gap, axis, other):
     one = np.asarray(photo)[CUTS[cut]]
     two = {"mirrored": one[:, ::-1], "stereo": np.roll(one, 3, 1), "another": one[::-1, ::-1] // 5 * 4}[other]
-    assert Photo.read(np.concatenate([one, one.take(range(gap), axis) * 0, two], axis)).field.shared
+    assert "two_photos" in flags_of(np.concatenate([one, one.take(range(gap), axis) * 0, two], axis))
 
 
 @pytest.mark.parametrize("cut", CUTS)
 def test_one_photo(photo, cut):
-    assert not Photo.read(np.pad(np.asarray(photo)[CUTS[cut]], ((0, 9), (200, 0), (0, 0)))).field.shared
+    assert "two_photos" not in flags_of(np.pad(np.asarray(photo)[CUTS[cut]], ((0, 9), (200, 0), (0, 0))))
 
 
 def test_a_pair_is_not_measured(photo):
