@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import tomli_w
 from pydantic import Field
 
+from experiments.presets.completed import Completed
 from experiments.presets.derived import Workshop
 from experiments.presets.overview.glimpses import DrawnEyes, Eyes, Strangers, Twins
-from experiments.presets.retina.completed import Completed
 from experiments.presets.ship import Shipping
 from experiments.presets.teachers import teacher_path
 from retseg._support.machine import cores

@@ -13,7 +13,7 @@ from retseg.datasets import Sample
 from retseg.datasets.reading import list_dataset
 from retseg.images.frame import Frame, Scaling
 from retseg.images.reading import PhotoSource
-from retseg.inference.card import Precision, Window
+from retseg.inference.card import Precision, Window, masks_of
 from retseg.inference.loading import TFLITE_FILE, read_card
 from retseg.inference.steps import AnyStep
 from retseg.presets import WEIGHTS_FILE, preset_folder
@@ -27,6 +27,7 @@ _TERMS = "For research only, as some of the training data is. Not a medical devi
 class Shipping(Settings):
     """All that is chosen after training, on validation photos."""
 
+    classes: tuple[str, ...] = ()  # with none, all that it has learnt
     # By class. They are folded into the weights, so that 0.5 is right for the file, as a device would assume anyway.
     thresholds: dict[str, float] = {}
     steps: tuple[AnyStep, ...] = ()  # Their probabilities are those of the file.
@@ -41,9 +42,14 @@ def ship(run: Path, preset: str, shipping: Shipping, originals: Collection[str] 
     from experiments.presets.norms import refresh_norms
     from retseg.export.public import export_tflite
     from retseg.models.common import HEAD
-    from retseg.training.saved import open_keras
+    from retseg.training.building import network
+    from retseg.training.saved import copy_weights, open_keras
 
     model, card = open_keras(run)
+    if shipping.classes:
+        whole, model = model, network(card.architecture, len(shipping.classes), card.options | {"weights": "random"})
+        copy_weights(whole, model, (card.planes, shipping.classes))
+        card = card.but(outputs=masks_of(shipping.classes))
     if shipping.thresholds:
         shifts = logit([shipping.thresholds.get(name, 0.5) for name in card.planes])
         head_bias = model.get_layer(HEAD).bias  # It repeats the planes for each pixel of a shuffle.

@@ -7,13 +7,11 @@ from support import TINY, read_rows, save
 import retseg
 from experiments.data.sources import splits_of
 from experiments.presets import __main__ as making
-from experiments.presets import ship, teachers
+from experiments.presets import rules, ship, teachers
+from experiments.presets.completed import Completed
 from experiments.presets.overview.glimpses import Eyes
 from experiments.presets.recipe import Recipe
-from experiments.presets.retina import rules
-from experiments.presets.retina.completed import Completed
 from retseg.datasets.generated import generate_fundus
-from retseg.presets import PARTS_OF_RETINA, PRESETS
 from retseg.training.experiment import read_experiment
 
 
@@ -33,10 +31,6 @@ def shop(tmp_path, monkeypatch):
         stages=({},),
     )
     return recipe.workshop(tmp_path / "data", tmp_path / "work")
-
-
-def test_each_network_has_a_recipe():
-    assert set(making.RECIPES) == set(PRESETS) - set(PARTS_OF_RETINA)
 
 
 @pytest.mark.parametrize("name", making.RECIPES)

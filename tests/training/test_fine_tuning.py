@@ -21,7 +21,8 @@ def test_the_parents_steps_thresholds_and_terms_are_kept(data):
     parent = retseg.load("lesions").card.but(thresholds={"haemorrhages": 0.3, "hard_exudates": 0.6})
     steps = read_experiment(None, {"start_from": "lesions"}).card.steps
     card = retseg.card_for(retseg.read_dataset(data), parent=parent, steps=steps)
-    assert card.steps == parent.steps == (retseg.load("retina").card.step(DropFaintParts).but(classes=()),)
+    assert steps == parent.steps
+    assert card.steps == (DropFaintParts(least_peak=0.93, per="class", classes=("haemorrhages", "hard_exudates")),)
     assert card.thresholds == {"haemorrhages": 0.3}
     assert card.terms == parent.terms
     assert "research only" in card.terms
@@ -46,7 +47,7 @@ def test_settings_change_what_is_inherited():
 
 
 def test_norms_that_were_frozen_stay_so():
-    assert read_experiment(None, {"start_from": "retina"}).frozen_norms
+    assert read_experiment(None, {"start_from": "lesions"}).frozen_norms
     assert not read_experiment(None, {"start_from": "vessels"}).frozen_norms
 
 

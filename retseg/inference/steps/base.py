@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -39,10 +39,6 @@ class Step(Settings):
     def uses_up(self) -> tuple[str, ...]:
         """The classes that serve this step alone, and get no mask."""
         return ()
-
-    def only(self, classes: tuple[str, ...]) -> Self | None:
-        """The step for a network with just these classes, if it has anything to do there."""
-        return self
 
     def misfit(self, card: "Card") -> str:
         """Why this step cannot follow that network, if so."""

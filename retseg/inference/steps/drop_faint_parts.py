@@ -1,6 +1,6 @@
 """Drop each marked part that is nowhere sure."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
@@ -24,14 +24,9 @@ class DropFaintParts(Step):
     def applies_to(self, name: str) -> bool:
         return name in self.classes or not self.classes
 
-    def only(self, classes: tuple[str, ...]) -> Self | None:
-        if left := tuple(filter(self.applies_to, classes)):
-            return self.but(classes=() if left == classes else left)
-        return None
-
     def misfit(self, card: "Card") -> str:
-        if strangers := [name for name in self.classes if name not in card.classes]:
-            return f"needs the class {strangers[0]}"
+        if self.classes and set(self.classes).isdisjoint(card.classes):
+            return f"needs the class {' or '.join(self.classes)}"
         return super().misfit(card)
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:

@@ -1,7 +1,7 @@
 """Share the vessel mask out between arteries and veins, so that a vessel keeps one label along its length."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -23,9 +23,6 @@ class FollowVessels(Step):
 
     kind: Literal["follow-vessels"] = "follow-vessels"
     needs = {VESSELS: "vessels"}
-
-    def only(self, classes: tuple[str, ...]) -> Self | None:
-        return self if ARTERIES in classes else None
 
     def misfit(self, card: "Card") -> str:
         if card.task != "overlapping" or not {ARTERIES, VEINS} <= set(card.classes):

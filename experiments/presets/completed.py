@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from experiments.presets import rules
 from experiments.presets.derived import Derived, Workshop
-from experiments.presets.retina import rules
 from experiments.presets.teachers import teacher
 from retseg.anatomy import ARTERIES, EXUDATES, LESIONS, VEINS, VESSELS
 from retseg.datasets import Dataset, Sample

@@ -1,1 +1,0 @@
-"""The preset for vessels, their kinds and lesions."""
