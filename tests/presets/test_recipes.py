@@ -51,7 +51,9 @@ def test_completed_labels_know_only_what_something_speaks_for(shop):
     data = retseg.read_dataset(derived.folder(shop))
     assert data.scheme.names == ("vessels", "arteries", "veins")
     assert (len(data.train), len(data.val), len(data.test)) == (2, 1, 0)
-    vessels, arteries, veins = (np.asarray(Image.open(one), int) for one in data.train[0].labels.values())
+    vessels, arteries, veins = (
+        np.asarray(Image.open(one), int) for one in map(data.train[0].labels.get, data.scheme.names)
+    )
     assert vessels.any() and (np.maximum(arteries, veins) <= vessels).all()
     assert derived.but(lesions="absent").scheme(shop)["classes"][-1] == "soft_exudates"
 

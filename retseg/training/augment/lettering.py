@@ -44,7 +44,7 @@ def with_line(
 ) -> tuple[Image.Image, np.ndarray]:
     """One line, which may be short or slanted, and (H, W) booleans for the band that it lies in."""
     text = made_up_name(rng)[: rng.integers(2, 24)]
-    letters = font(fonts[rng.integers(len(fonts))], 2 * int(rng.integers(6, 22)) * max(1, max(picture.size) // 256))
+    letters = font(str(rng.choice(fonts)), 2 * int(rng.integers(6, 22)) * max(1, max(picture.size) // 256))
     sheet = Image.new("RGB", (2 * picture.width, 2 * picture.height))  # twice as fine, for smooth edges
     draw = ImageDraw.Draw(sheet)
     place = (rng.uniform(0.15, 0.85, 2) * sheet.size).tolist()
