@@ -120,11 +120,15 @@ def _normed(conv: Any, norm: layers.BatchNormalization, x: Tensor, training: boo
         ops.cast(one, "float32") for one in (norm.gamma, norm.beta, norm.moving_mean, norm.moving_variance)
     )
     scale, kernel = gamma * ops.rsqrt(variance + norm.epsilon), ops.cast(conv.kernel, "float32")
+    offset = ops.cast(beta - mean * scale, x.dtype)
     if isinstance(conv, layers.DepthwiseConv2D):
-        x = ops.depthwise_conv(x, ops.cast(kernel * scale[:, None], x.dtype), conv.strides, conv.padding)
-    else:
-        x = ops.conv(x, ops.cast(kernel * scale, x.dtype), conv.strides, conv.padding, dilation_rate=conv.dilation_rate)
-    return ops.add(x, ops.cast(beta - mean * scale, x.dtype))
+        kernel = ops.cast(kernel * scale[:, None], x.dtype)
+        return ops.add(ops.depthwise_conv(x, kernel, conv.strides, conv.padding), offset)
+    kernel = ops.cast(kernel * scale, x.dtype)
+    if conv.kernel_size == conv.strides == (1, 1):  # oneDNN finds a product's gradients in half a convolution's time.
+        pixels = ops.add(ops.matmul(ops.reshape(x, (-1, x.shape[3])), kernel[0, 0]), offset)
+        return ops.reshape(pixels, (*ops.shape(x)[:3], conv.filters))
+    return ops.add(ops.conv(x, kernel, conv.strides, conv.padding, dilation_rate=conv.dilation_rate), offset)
 
 
 def _convolved(x: Tensor, conv: layers.Conv2D) -> Tensor:
