@@ -1,5 +1,6 @@
 """The `retseg` command. Exit status: 0 all done, 1 some inputs failed, 2 wrong usage or input."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Before NumPy loads. Its matrices here are small, and idle threads that spin take the workers' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     mute_readers()
     try:
         app(arguments, prog_name="retseg")

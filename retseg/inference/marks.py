@@ -152,5 +152,10 @@ def _as_left_by_steps(levels: np.ndarray, predicted: np.ndarray, mask: np.ndarra
 
 
 def _enlarge_into(boxed: np.ndarray, levels: np.ndarray, factor: int) -> None:
-    grown = cv2.resize(levels, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR_EXACT)
+    """Into a blank mask, and only around what is marked, which for a disc is a hundredth of the photo."""
+    left, top, width, height = cv2.boundingRect((levels > 127).view(np.uint8))
+    first_row, first_column = max(0, top - 1), max(0, left - 1)
+    part = levels[first_row : top + height + 1, first_column : left + width + 1]
+    grown = cv2.resize(part, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR_EXACT)
+    boxed = boxed[factor * first_row :, factor * first_column :][: len(grown), : grown.shape[1]]
     np.greater(grown[: len(boxed), : boxed.shape[1]], 127, out=boxed)

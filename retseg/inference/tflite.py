@@ -12,7 +12,6 @@ import os
 import struct
 import sys
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from weakref import WeakSet
@@ -77,7 +76,7 @@ class LiteRunner:
     """
 
     def __init__(self, graph: bytes, signature: str = WINDOW, threads: int | None = None) -> None:
-        self._signature, self._threads = signature, threads or min(cores(), 8)
+        self._threads = threads or min(cores(), 8)
         try:
             self.signatures = (*Interpreter(model_content=graph).get_signature_list(), *spare_roots(graph))
             self._graph = with_only(graph, signature)
@@ -94,40 +93,35 @@ class LiteRunner:
             raise RetsegError("the model's input and output differ in size")
         self.size = height, width
         self._indices, (self._scale, self._zero) = (given["index"], taken["index"]), taken["quantization"]
-        self._idle: SimpleQueue[Callable[[np.ndarray], np.ndarray]] = SimpleQueue()
+        self._idle: SimpleQueue[Interpreter] = SimpleQueue()
         _RUNNERS.add(self)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         try:
-            run = self._idle.get_nowait()
+            interpreter = self._idle.get_nowait()
         except Empty:
-            run = self._start()
-        predicted = np.concatenate([run(image[None]) for image in batch])
-        self._idle.put(run)
-        return (predicted.astype(np.float32) - self._zero) * self._scale if self._scale else predicted
+            interpreter = self._start()
+        predicted = np.empty((len(batch), *self.size, self.planes), np.float32)
+        for image, planes in zip(batch, predicted, strict=True):
+            interpreter.set_tensor(self._indices[0], image[None])
+            interpreter.invoke()
+            planes[...] = interpreter.tensor(self._indices[1])()[0]  # `get_tensor` would copy it once more.
+        self._idle.put(interpreter)
+        return (predicted - self._zero) * self._scale if self._scale else predicted
 
     def abandon_interpreters(self) -> None:
         """Never to run or free them, since freeing one waits for its threads."""
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._idle))  # A list would let go when the process ends.
         self._idle = SimpleQueue()
 
-    def _start(self) -> Callable[[np.ndarray], np.ndarray]:
+    def _start(self) -> Interpreter:
         try:
             with native_logs_muted():
                 interpreter = Interpreter(model_content=self._graph, num_threads=self._threads)
                 interpreter.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise RetsegError(f"LiteRT cannot run this model: {error}") from None
-        if self.signatures:
-            runner = interpreter.get_signature_runner(self._signature)
-            return lambda image: runner(**{PHOTO: image})[PROBABILITIES]
-
-        def run(image: np.ndarray) -> np.ndarray:
-            interpreter.set_tensor(self._indices[0], image)
-            interpreter.invoke()
-            return interpreter.get_tensor(self._indices[1])
-
-        return run
+        return interpreter
 
 
 _RUNNERS: WeakSet[LiteRunner] = WeakSet()

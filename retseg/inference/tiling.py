@@ -12,6 +12,7 @@ from retseg.inference.card import Window
 Predict = Callable[[np.ndarray], np.ndarray]  # (N, h, w, 3) bytes to (N, h, w, classes) probabilities
 
 _BATCH_PIXELS = 512 * 512
+_STRIP_VALUES = 100_000
 
 
 def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror: bool = False) -> np.ndarray:
@@ -34,10 +35,17 @@ def predict_tiled(predict: Predict, image: np.ndarray, window: Window, *, mirror
         if not total.size:
             total = np.zeros((predicted.shape[-1], *image.shape[:2]), np.float32)  # Each plane is in one piece.
         for (tile, down, across), probabilities in zip(some, predicted, strict=True):
-            weights = np.outer(down, across)
-            for sums, plane in zip(total, _planes_first(probabilities), strict=True):
-                cv2.accumulateProduct(plane, weights, sums[tile])
+            _add_weighted(total[:, *tile], probabilities, down, across)
     return np.moveaxis(total[:, :height, :width], 0, 2)
+
+
+def _add_weighted(total: np.ndarray, probabilities: np.ndarray, down: np.ndarray, across: np.ndarray) -> None:
+    """In strips, which stay in the processor's cache."""
+    step = 1 + _STRIP_VALUES // probabilities[0].size
+    for rows in (slice(top, top + step) for top in range(0, len(down), step)):
+        weights = np.outer(down[rows], across)
+        for sums, plane in zip(total, _planes_first(probabilities[rows]), strict=True):
+            cv2.accumulateProduct(plane, weights, sums[rows])
 
 
 def _planes_first(probabilities: np.ndarray) -> np.ndarray:

@@ -33,7 +33,9 @@ class _Contacts:
         self.lines = lines
         widths = _filled(lines)
         other_widths = _filled(others)
-        distances, self.nearest = KDTree(others.points).query(lines.points)
+        farthest = _OVERLAPPING * (widths.max() + other_widths.max()) / 2
+        distances, nearest = KDTree(others.points).query(lines.points, distance_upper_bound=farthest)
+        self.nearest = nearest % len(others.points)  # Any will do for a point that is near none.
         reach = (widths + other_widths[self.nearest]) / 2
         self.coinciding = distances < _COINCIDING * reach
         self.shared = (distances < _OVERLAPPING * reach) | _holding_another(lines, widths, others, other_widths)

@@ -56,6 +56,18 @@ def test_a_large_photo_is_worked_on_reduced_and_its_masks_follow_the_probabiliti
     assert dice(found.masks["vessels"], drawn[..., 0] > 0.4 * 255) > 0.97
 
 
+@pytest.mark.parametrize("corner", [(0, 0), (0, 560), (563, 301), (300, 77)])
+def test_a_spot_is_enlarged_alike_alone_and_among_far_ones(corner):
+    alone, (top, left) = np.full((SIDE, SIDE, 3), 30, np.uint8), corner
+    alone[top : top + 41, left : left + 41, 2] = 250
+    among = alone.copy()
+    among[150:190, 200:240, 2] = among[430:470, 430:470, 2] = 250
+    near = np.s_[max(0, top - 20) : top + 61, max(0, left - 20) : left + 61]
+    found, expected = (retina()(photo).masks["spots"] for photo in (alone, among))
+    assert np.array_equal(found[near], expected[near])
+    assert dice(found, alone[..., 2] > 127) > 0.95
+
+
 def test_one_network_shares_out_its_own_vessels_and_drops_only_faint_spots(drawn):
     model = retina(FollowVessels(), DropFaintParts(least_peak=0.9, classes=["spots"]))
     masks = model(drawn).masks

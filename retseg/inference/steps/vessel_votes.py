@@ -27,17 +27,23 @@ Link = tuple[int, int, float]
 
 
 def share_out(vessels: np.ndarray, arteries: np.ndarray, veins: np.ndarray) -> dict[str, np.ndarray]:
-    """From a network's (h, w) probabilities: the chance that a vessel, if there is one here, is of each kind."""
+    """From a network's (h, w) probabilities: the chance that a vessel, if there is one here, is of each kind.
+
+    The mask of the `vessels` may be coarser than those.
+    """
     votes = np.log((arteries + 0.02) / (veins + 0.02))
-    needed = np.full(vessels.shape, _BOTH_ELSEWHERE, np.float32)
+    size = votes.shape[::-1]
+    gain = np.full(vessels.shape, 0.5 / _BOTH_ELSEWHERE, np.float32)
     if branches := trace(vessels)[0]:
         for arms in (arms for arms in junctions(branches).values() if len(arms) > 3):
             centre = np.mean([branch.outward(end)[0] for branch, end in arms], axis=0).round().astype(int).tolist()
-            cv2.circle(needed, centre, round(2 * max(branch.radius for branch, _ in arms)), _BOTH_AT_A_CROSSING, -1)
-        votes = _PIXEL_VOTE * votes + _settled(branches, vessels, votes)
-    artery = 0.5 + 0.5 * np.tanh(votes)
-    both = np.minimum(arteries, veins) * 0.5 / needed
-    return {ARTERIES: np.maximum(artery, both).clip(0, 1), VEINS: np.maximum(1 - artery, both).clip(0, 1)}
+            cv2.circle(gain, centre, round(2 * max(one.radius for one, _ in arms)), 0.5 / _BOTH_AT_A_CROSSING, -1)
+        beliefs = _settled(branches, vessels, cv2.resize(votes, vessels.shape[::-1]))
+        cv2.scaleAdd(votes, _PIXEL_VOTE, cv2.resize(beliefs, size), votes)
+    artery = 0.5 + 0.5 * np.tanh(votes, out=votes)
+    both = cv2.resize(gain, size)
+    np.minimum(np.multiply(both, np.minimum(arteries, veins), out=both), 1, out=both)
+    return {ARTERIES: np.maximum(artery, both), VEINS: np.maximum(1 - artery, both, out=both)}
 
 
 def _settled(branches: list[Branch], vessels: np.ndarray, votes: np.ndarray) -> np.ndarray:
@@ -60,10 +66,10 @@ def _settled(branches: list[Branch], vessels: np.ndarray, votes: np.ndarray) -> 
     _, nearest = cv2.distanceTransformWithLabels(
         (piece_of < 0).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    piece_of = piece_of[piece_of >= 0][nearest.astype(np.intp) - 1]
-    pieces, count = piece_of[vessels], len(weights)
+    labelled = np.r_[0, piece_of[piece_of >= 0]]  # The labels count from 1.
+    pieces, count = labelled.take(nearest[vessels]), len(weights)
     means = np.bincount(pieces, votes[vessels], count) / np.bincount(pieces, minlength=count).clip(1)
-    return _propagated(means * weights, links).astype(np.float32)[piece_of]
+    return _propagated(means * weights, links).astype(np.float32).take(labelled).take(nearest)
 
 
 def _meeting(arms: list[Arm]) -> Iterator[tuple[Arm, Arm, float]]:
