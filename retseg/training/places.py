@@ -13,6 +13,7 @@ import numpy as np
 
 from retseg._support.errors import RetsegError
 from retseg._support.progress import Bar
+from retseg.anatomy import foreground
 from retseg.datasets import Dataset
 from retseg.inference.card import Card
 from retseg.inference.segmenter import Segmenter
@@ -52,8 +53,8 @@ class Places:
 
     def __init__(self, data: Dataset, experiment: Experiment, card: Card, parent: Segmenter | None) -> None:
         self.settings, self.fundus = experiment.patches, card.scaling.fundus
-        if self.settings.mistakes and (parent is None or not card.classes or parent.card.classes != card.classes):
-            raise RetsegError("patches.mistakes needs a model with the same classes to start from (--from)")
+        if self.settings.mistakes and (parent is None or set(parent.names).isdisjoint(card.classes)):
+            raise RetsegError("patches.mistakes needs a model to start from (--from) that knows some of these classes")
         views: dict[str, Views] = {"whole": lambda frame, _: [frame]}
         if self.settings.frames and self.fundus:
             views["frames"] = small_frame
@@ -70,7 +71,8 @@ class Places:
         rare = np.flatnonzero(self.is_rare)
         self.rare = list(filter(None, (_Pool(data, ((one, one.spots[index]) for one in photos)) for index in rare)))
         # Beside a rare class, the stray pixels of a common one would take all the patches.
-        watched = rare if len(rare) else np.arange(len(self.is_rare))
+        names = foreground(card.classes, card.task)
+        watched = {names[index]: index for index in (rare if len(rare) else range(len(self.is_rare)))}
         level = self.settings.mistaken_above
         self.mistakes = _Pool(data, _mistakes(photos, parent, watched, level) if parent else ())
 
@@ -100,20 +102,20 @@ class Places:
 
 
 def _mistakes(
-    photos: list[Stored], model: Segmenter, classes: np.ndarray, level: float
+    photos: list[Stored], model: Segmenter, classes: dict[str, int], level: float
 ) -> Iterator[tuple[Stored, np.ndarray]]:
     with Bar("looking for mistakes", len(photos)) as bar:
         for one in photos:
-            if len(known := classes[~one.unknown[classes]]):
+            if known := {name: at for name, at in classes.items() if name in model.names and not one.unknown[at]}:
                 yield one, _false_spots(one, model, known, level)
             bar.advance()
 
 
-def _false_spots(stored: Stored, model: Segmenter, classes: np.ndarray, level: float) -> np.ndarray:
+def _false_spots(stored: Stored, model: Segmenter, classes: dict[str, int], level: float) -> np.ndarray:
     """(N, 2): the middle of each patch that the model marks as one of these classes, and the labels do not."""
     planes = model.predict_view(stored.photo)
-    marked = np.any([planes[model.names[number]] > level for number in classes], axis=0)
-    labelled = cv2.dilate(stored.planes[classes].max(axis=0), np.ones((9, 9))) > 255 * _LABELLED
+    marked = np.any([planes[name] > level for name in classes], axis=0)
+    labelled = cv2.dilate(stored.planes[list(classes.values())].max(axis=0), np.ones((9, 9))) > 255 * _LABELLED
     return cv2.connectedComponentsWithStats((marked & ~labelled).astype(np.uint8))[3][1:, ::-1].astype(int)
 
 

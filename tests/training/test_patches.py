@@ -184,8 +184,9 @@ def test_patches_are_drawn_to_what_the_first_model_marks_falsely(data):
         pixels[150:156, 93:99] = 255
         save(path, pixels)
         save(data / "masks" / path.name, np.pad(np.ones((40, 40), bool), ((40, 112), (76, 76))))
-    parent = Segmenter(
-        lambda batch: (batch[..., 2:] == 255).astype(np.float32), Card(outputs=masks_of(("foreground",)))
+    parent = Segmenter(  # Its first class is not among the data's.
+        lambda batch: np.stack([batch[..., 2] < 255, batch[..., 2] == 255], axis=3).astype(np.float32),
+        Card(outputs=masks_of(("other", "foreground")), task="overlapping"),
     )
     photos, _ = finished(sampler(data, parent=parent, size=24, batch=20, mistakes=1, chances={"colour": 0, "warp": 0}))
     assert (photos[..., 2].max(axis=(1, 2)) > 0.99).all()
