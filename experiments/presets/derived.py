@@ -2,20 +2,17 @@
 
 import json
 import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-import numpy as np
 from pydantic import NonNegativeFloat
 
 from experiments.data.sets import facts_of
+from retseg._support.picking import spread
 from retseg._support.settings import Settings
 from retseg.datasets import Dataset, Sample, Scheme
 from retseg.datasets.reading import list_dataset
 from retseg.images.frame import Scaling
-
-_Thing = TypeVar("_Thing")
 
 
 class Workshop(NamedTuple):
@@ -77,10 +74,3 @@ class Derived(Settings):
         settings = {"credit": credit, "fundus": True} | self.scheme(shop)
         lines = [f"{key} = {json.dumps(value)}\n" for key, value in settings.items()]
         (self.folder(shop) / "classes.toml").write_text("".join(lines), encoding="utf-8")
-
-
-def spread(some: Sequence[_Thing], count: int | None) -> list[_Thing]:
-    """Evenly through the list, since neighbours are often one person's eyes."""
-    if count is None or count >= len(some):
-        return list(some)
-    return [some[index] for index in np.linspace(0, len(some) - 1, count).round().astype(int)]

@@ -15,7 +15,7 @@ _SMOOTHING_PX = 7  # Noise is no colour.
 
 
 class Looks:
-    """They are worked out only when they are asked for."""
+    """A photo's colours and contrast, each worked out only when a check asks for it."""
 
     def __init__(self, photo: Photo) -> None:
         self._photo = photo

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from retseg._support.errors import prefixed
+from retseg._support.picking import spread
 from retseg.images.frame import Frame, Scaling, read_for
 from retseg.images.photo import Photo
 from retseg.images.reading import PhotoSource, read_photo
@@ -69,11 +70,6 @@ class Camera:
         square = read_photo(photo).resize((side := round(self.field_px), side), Image.Resampling.LANCZOS)
         (height, width), left, top = self.size, (side - self.size[1]) // 2, (side - self.size[0]) // 2
         return np.asarray(square.crop((left, top, left + width, top + height)))
-
-
-def spread(photos: Sequence[PhotoSource], count: int) -> Sequence[PhotoSource]:
-    """At most that many, from all over the list."""
-    return photos[:: max(1, math.ceil(len(photos) / count))]
 
 
 def _read(photo: PhotoSource, scaling: Scaling) -> Photo:

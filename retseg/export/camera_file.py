@@ -7,8 +7,9 @@ from pathlib import Path
 import keras
 
 from retseg._support.errors import RetsegError, prefixed
+from retseg._support.picking import spread
 from retseg.export.agreement import stand_ins
-from retseg.export.camera import Camera, spread
+from retseg.export.camera import Camera
 from retseg.export.conversion import convert, prepared
 from retseg.export.delegates import GpuVerdict
 from retseg.export.fidelity import Fidelity, steadiness

@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from experiments.data.sets import facts_of, photos
-from experiments.presets.derived import spread
 from experiments.presets.figures import LEFT_OUT, SEEN, Figure, Model, auc
 from experiments.presets.overview.poses import PX, sheet_of_two
 from experiments.presets.overview.sets import photos_of
 from experiments.presets.overview.stamps import OTHER_FONTS
 from experiments.presets.overview.strangers import strangers
+from retseg._support.picking import spread
 from retseg.analysis.checks import doubts_about
 from retseg.analysis.overview import overview_of
 from retseg.anatomy import LANDMARKS
