@@ -39,7 +39,7 @@ def share_out(vessels: np.ndarray, arteries: np.ndarray, veins: np.ndarray) -> d
             centre = np.mean([branch.outward(end)[0] for branch, end in arms], axis=0).round().astype(int).tolist()
             cv2.circle(gain, centre, round(2 * max(one.radius for one, _ in arms)), 0.5 / _BOTH_AT_A_CROSSING, -1)
         beliefs = _settled(branches, vessels, cv2.resize(votes, vessels.shape[::-1]))
-        cv2.scaleAdd(votes, _PIXEL_VOTE, cv2.resize(beliefs, size), votes)
+        votes = _PIXEL_VOTE * votes + cv2.resize(beliefs, size)
     artery = 0.5 + 0.5 * np.tanh(votes, out=votes)
     both = cv2.resize(gain, size)
     np.minimum(np.multiply(both, np.minimum(arteries, veins), out=both), 1, out=both)
