@@ -79,15 +79,16 @@ TABLES = {
         )
         for name in names
     ],
-    "presets/artery-vein/scores": [
-        _preset("artery-vein", name, kind) for name in ("RITE", "HRF_AV") for kind in ("arteries", "veins")
+    "presets/retina/scores:trees": [
+        *(_preset("retina", name, "vessels") for name in _VESSEL_SETS),
+        *(_preset("retina", name, kind) for name in ("RITE", "HRF_AV") for kind in ("arteries", "veins")),
     ],
     "presets/disc/scores": [
         *(_preset("disc", name, "disc") for name in ("IDRiD", "ORDS-small", "Drishti-GS1-crops")),
         _preset("disc", "Drishti-GS1-crops", "cup"),
     ],
-    "presets/lesions/scores": [
-        Comparison(("lesions-preset/IDRiD-test",), "aupr", classes=kinds)
+    "presets/retina/scores:lesions": [
+        Comparison(("retina-preset/IDRiD-test",), "aupr", classes=kinds)
         for kinds in (*((kind,) for kind in LESIONS), ())
     ],
     "sections/layers": [Comparison(("layers",), "miou", classes=_LAYERS)],

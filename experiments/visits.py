@@ -26,7 +26,7 @@ from retseg.batch.record import copy_of_journal
 from retseg.measures.alignment import align
 from retseg.measures.tracing import Tracing
 from retseg.measures.width_noise import FILE
-from retseg.presets import PRESETS
+from retseg.presets import FOR_MEASURING
 
 
 class Photo(NamedTuple):
@@ -101,7 +101,7 @@ def verdicts(data: str, pairs: Sequence[Change]) -> dict[str, object]:
 def called_real(pairs: Sequence[Change], validation: Sequence[Change]) -> Iterator[dict[str, object]]:
     """The package's limits for the headline measures have seen the test eyes, so others are tried beside them."""
     people = People([visit for pair in pairs for visit in (pair.first, pair.later)])
-    measures = people.measures(dictionary(Models(list(PRESETS)), metric=False))
+    measures = people.measures(dictionary(Models(FOR_MEASURING), metric=False))
 
     def cells(some: Sequence[Change], column: str) -> list[Any]:
         return [cell for pair in some if (cell := pair.row(measures).get(column)) is not None]

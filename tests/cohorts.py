@@ -15,14 +15,14 @@ from retseg.batch.results import write_results
 from retseg.batch.review.decisions import fingerprint_of
 from retseg.batch.review.reading import read_review
 from retseg.batch.review.study_review import StudyReview
-from retseg.presets import PRESETS
+from retseg.presets import FOR_MEASURING
 from retseg.reasons import Code, Reason
 
 
 class Cohort:
     def __init__(self, out):
         self.out = out
-        self.job = Job(tuple(PRESETS), hash_of(tuple(PRESETS)), out, "measure")
+        self.job = Job(FOR_MEASURING, hash_of(FOR_MEASURING), out, "measure")
         self._photos = {}
 
     def add(self, name, told, tracing=None, *, poor=False, size=(1000, 1000), **values):

@@ -89,10 +89,10 @@ def test_the_device_file_marks_nothing_in_a_cameras_own_surround(cli, shared):
 @pytest.mark.parametrize(
     ("preset", "folder", "name", "classes"),
     [
-        ("artery-vein", "RITE", "RITE", None),
+        ("retina", "RITE", "RITE", None),
         ("disc", "ORDS-small", "ORDS-small", None),
         ("disc", "Drishti-GS1-crops", "Drishti-GS1-crops", "drishti.toml"),
-        ("lesions", "IDRiD_A_Segmentation.zip", "IDRiD", None),
+        ("retina", "IDRiD_A_Segmentation.zip", "IDRiD", None),
     ],
 )
 def test_the_other_presets_reach_their_cards(cli, shared, preset, folder, name, classes):

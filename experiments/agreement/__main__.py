@@ -12,7 +12,7 @@ from experiments.agreement import counts, observers, repeats, steadiness
 from experiments.agreement.store import Store
 from retseg.analysis.models import Models
 from retseg.measures.repeatability import repeatabilities
-from retseg.presets import PRESETS
+from retseg.presets import FOR_MEASURING
 
 TRIALS = {"repeats": repeats.run, "observers": observers.run, "steadiness": steadiness.run, "counts": counts.run}
 _HOLDS = 0.6
@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("store", type=Path)
     parser.add_argument("--only", nargs="+", choices=TRIALS, default=list(TRIALS))
-    parser.add_argument("--model", nargs="+", default=list(PRESETS))
+    parser.add_argument("--model", nargs="+", default=list(FOR_MEASURING))
     given = parser.parse_args()
     store = Store(given.store, Models(given.model))
     for trial in given.only:

@@ -22,12 +22,12 @@ from retseg.analysis.models import Models
 from retseg.images.search import find_images
 from retseg.inference.segmenter import find
 from retseg.inference.tiling import Predict
-from retseg.presets import PRESETS
+from retseg.presets import FOR_MEASURING
 
 _MOST_ROUNDS, _ENOUGH_S = 3, 15  # A long run is an average already.
 _FEW_PHOTOS = 4
 _PARTS = ("networks", "commands", "feeding")
-_COMMANDS = {"segment": ["vessels"], "measure": list(PRESETS)}  # with the models that each runs by default
+_COMMANDS = {"segment": ["vessels"], "measure": list(FOR_MEASURING)}  # with the models that each runs by default
 _BUNDLED = Path(__file__).parents[2] / "assets" / "retina.jpg"
 _RETSEG = [sys.executable, "-m", "retseg"]
 _DECODE = "import sys; from PIL import Image\nfor path in sys.argv[1:]: Image.open(path).load()"

@@ -53,18 +53,21 @@ _AGREEMENT = (
     Trial("disc", "float32", 0, _SIX, 3, (DISC, CUP)),
     Trial("vessels", "float32", 0, _SIX, 2, (VESSELS,)),
     Trial("vessels", "float32", 1, _SIX[:4], 2, (VESSELS,)),
-    Trial("artery-vein", "int8", 3, ("DRIVE", "AVRDB"), 4, _KINDS),
-    Trial("lesions", "int8", 3, (_IDRID,), 4, LESIONS),
+    Trial("retina", "int8", 0, _SIX, 2, (VESSELS, *_KINDS)),
+    Trial("retina", "int8", 3, ("DRIVE", "AVRDB", _IDRID), 4, (VESSELS, *_KINDS)),
+    Trial("retina", "int8", 3, (_IDRID,), 4, LESIONS),
 )
 _STRIPS = (
     Trial("vessels", "float32", 1, ("DRIVE",), 6, (VESSELS,)),
-    Trial("lesions", "float32", 1, (_IDRID,), 4, LESIONS),
+    Trial("retina", "float32", 1, ("DRIVE",), 6, (VESSELS,)),
+    Trial("retina", "float32", 1, ("RITE",), 6, _KINDS),
+    Trial("retina", "float32", 1, (_IDRID,), 4, LESIONS),
 )
 _COSTS: tuple[tuple[str, Precision], ...] = (
     ("vessels", "float32"),
     ("vessels", "int8"),
-    ("lesions", "float32"),
-    ("lesions", "int8"),
+    ("retina", "float32"),
+    ("retina", "int8"),
     ("disc", "float32"),
 )
 _COMPUTE_IN_FLOAT16 = 4  # XNNPACK's flag
@@ -164,6 +167,9 @@ class Bench:
             size = "×".join(map(str, cost.size))
             megabytes = cost.peak_bytes and round(cost.peak_bytes / 1e6)
             yield {"run": run, "input": size, "cpu_s": cost.cpu_seconds, "peak_mb": megabytes}
+        if earlier:
+            share = found["retina, int8"].cpu_seconds / sum(found[run].cpu_seconds for run in earlier)
+            print(f"retina takes {share:.2f} of the time of the two earlier files together")
 
     def _samples(self, camera: str, split: str, count: int) -> list[Sample]:
         listed = [one for one in self._dataset(camera).samples if one.split == split]

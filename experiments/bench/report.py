@@ -27,7 +27,7 @@ from retseg.batch.report.photo_files import write_photo_files
 from retseg.batch.review.study_review import StudyReview
 from retseg.batch.table import MANIFEST, Table
 from retseg.measures.declared import Column
-from retseg.presets import PRESETS
+from retseg.presets import FOR_MEASURING
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -39,7 +39,7 @@ def _seconds(work: Callable[..., object], *arguments: object) -> float:
 
 
 def pictures(*photos: str) -> None:
-    models = Models(list(PRESETS), threads=1)
+    models = Models(FOR_MEASURING, threads=1)
     with tempfile.TemporaryDirectory() as out:
         for path in photos:
             eye, files = analyse(path, models), PhotoFiles(Path(out), "photo", models.names)
@@ -80,7 +80,7 @@ def _browser_seconds() -> float:
 
 
 def rows(study: str, out: str, count: str = "100000") -> None:
-    folder, models = Path(shutil.copytree(study, out, dirs_exist_ok=True)).resolve(), Models(list(PRESETS))
+    folder, models = Path(shutil.copytree(study, out, dirs_exist_ok=True)).resolve(), Models(FOR_MEASURING)
     with open_journal(folder) as journal:
         table = Repeated(StudyReview([], [], journal), models, int(count))
         print(f"writing: {_seconds(write_report, folder, models, table, Record()):.1f} s, {len(table.columns)} columns")

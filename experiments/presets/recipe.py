@@ -51,6 +51,8 @@ class Recipe(Settings):
             sets.append({"path": str(one.folder(shop).relative_to(shop.work)), "weight": one.weights[stage - 1]})
         if stage > 1:
             settings["start_from"] = stage_name(stage - 1)
+        elif "start_from" in settings:
+            settings["start_from"] = str(teacher_path(settings["start_from"], shop.work).relative_to(shop.work))
         file = shop.work / f"{stage_name(stage)}.toml"
         file.write_text(tomli_w.dumps(settings | {"data": sets}), encoding="utf-8")
         return file

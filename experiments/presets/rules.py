@@ -36,6 +36,6 @@ def graded(keen: Mapping[str, np.ndarray], wary: Mapping[str, np.ndarray]) -> di
 
     Its grade says that what both take most for a lesion is one, so all chances rise until that is nearly sure.
     """
-    agreed = {name: np.sqrt(keen[name] * wary[name]) for name in LESIONS}
+    agreed = {name: np.minimum(keen[name], wary[name]) for name in LESIONS}
     gain = np.clip(1 / max(0.01, *(plane.max() for plane in agreed.values())), 1.3, 3)
     return {name: (gain * plane - 0.1).clip(0, 1) for name, plane in agreed.items()}

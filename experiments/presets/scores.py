@@ -20,8 +20,7 @@ _IDRID = "IDRiD_A_Segmentation.zip"
 _VESSEL_SETS = ("DRIVE", "STARE", "CHASE_DB1", "HRF")
 _SETS = {
     "vessels": _VESSEL_SETS,
-    "artery-vein": ("RITE", "HRF_AV_GT"),
-    "lesions": (_IDRID,),
+    "retina": (*_VESSEL_SETS, "RITE", "HRF_AV_GT", _IDRID),
     "disc": (_IDRID, "ORDS-small", "Drishti-GS1-crops"),
     "overview": (),
 }

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
-from experiments.presets.derived import spread
 from retseg._support.extras import start_tensorflow
+from retseg._support.picking import spread
 from retseg._support.settings import Settings
 from retseg.datasets import Sample
 from retseg.datasets.reading import list_dataset
 from retseg.images.frame import Frame, Scaling
 from retseg.images.reading import PhotoSource
-from retseg.inference.card import Precision, Window, masks_of
+from retseg.inference.card import Precision, Window
 from retseg.inference.loading import TFLITE_FILE, read_card
 from retseg.inference.steps import AnyStep
 from retseg.presets import WEIGHTS_FILE, preset_folder
@@ -27,7 +27,6 @@ _TERMS = "For research only, as some of the training data is. Not a medical devi
 class Shipping(Settings):
     """All that is chosen after training, on validation photos."""
 
-    classes: tuple[str, ...] = ()  # with none, all that it has learnt
     # By class. They are folded into the weights, so that 0.5 is right for the file, as a device would assume anyway.
     thresholds: dict[str, float] = {}
     steps: tuple[AnyStep, ...] = ()  # Their probabilities are those of the file.
@@ -42,14 +41,9 @@ def ship(run: Path, preset: str, shipping: Shipping, originals: Collection[str] 
     from experiments.presets.norms import refresh_norms
     from retseg.export.public import export_tflite
     from retseg.models.common import HEAD
-    from retseg.training.building import network
-    from retseg.training.saved import copy_weights, open_keras
+    from retseg.training.saved import open_keras
 
     model, card = open_keras(run)
-    if shipping.classes:
-        whole, model = model, network(card.architecture, len(shipping.classes), card.options | {"weights": "random"})
-        copy_weights(whole, model, (card.planes, shipping.classes))
-        card = card.but(outputs=masks_of(shipping.classes))
     if shipping.thresholds:
         shifts = logit([shipping.thresholds.get(name, 0.5) for name in card.planes])
         head_bias = model.get_layer(HEAD).bias  # It repeats the planes for each pixel of a shuffle.
@@ -58,8 +52,7 @@ def ship(run: Path, preset: str, shipping: Shipping, originals: Collection[str] 
     photos = [one.photo for source in experiment.data for one in _some_training_photos(source)]
     if experiment.frozen_norms:
         refresh_norms(model, _patches(photos, card.scaling, experiment.patches.size))
-    earlier = read_card(experiment.start_from).training if experiment.start_from else {}
-    budget = {name: card.training[name] + earlier.get(name, 0) for name in ("steps", "seconds")}
+    budget = {name: _with_earlier_stages(run, name) for name in ("steps", "seconds")}
     card = card.but(
         scores={},
         thresholds={},
@@ -75,6 +68,13 @@ def ship(run: Path, preset: str, shipping: Shipping, originals: Collection[str] 
     folder.mkdir(exist_ok=True)
     export_tflite(model, card, folder / TFLITE_FILE, precision=shipping.precision, photos=photos, bare=True)
     model.save_weights(folder / WEIGHTS_FILE)
+
+
+def _with_earlier_stages(model: Path, spent: str) -> int:
+    """A preset's own card has counted them."""
+    file = RunFolder(model).experiment
+    start = read_experiment(str(file)).start_from if file.exists() else None
+    return int(read_card(model).training[spent]) + (_with_earlier_stages(Path(start), spent) if start else 0)
 
 
 def _patches(photos: Sequence[PhotoSource], scaling: Scaling, size: tuple[int, int]) -> np.ndarray:

@@ -1,11 +1,12 @@
-"""The models that label a recipe's photos."""
+"""The models that label a recipe's photos, or that it starts from."""
 
 import subprocess
 from functools import cache
 from pathlib import Path
 
-from retseg.inference.loading import load
+from retseg.inference.loading import TFLITE_FILE, load
 from retseg.inference.segmenter import Segmenter
+from retseg.presets import WEIGHTS_FILE
 
 ROOT = Path(__file__).parents[2]
 
@@ -15,13 +16,12 @@ def teacher_path(name: str, work: Path) -> Path:
     preset, is_released, commit = name.partition("@")
     if not is_released:
         return work / name
-    file = work / "teachers" / f"{name}.tflite"
-    if not file.exists():
-        command = ["git", "show", f"{commit}:retseg/presets/{preset}/model.tflite"]
-        content = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content)
-    return file
+    folder = work / "teachers" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in (folder / one for one in (TFLITE_FILE, WEIGHTS_FILE) if not (folder / one).exists()):
+        command = ["git", "show", f"{commit}:retseg/presets/{preset}/{file.name}"]
+        file.write_bytes(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
+    return folder
 
 
 @cache

@@ -4,18 +4,16 @@ import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from experiments.presets import kinds
 from experiments.presets.disc import trials as disc
 from experiments.presets.figures import Figure, Model
-from experiments.presets.lesions import trials as lesions
 from experiments.presets.overview import trials as overview
+from experiments.presets.retina import trials as retina
 from experiments.presets.vessels import trials as vessels
 from retseg.inference.loading import load
 from retseg.inference.segmenter import find
 
 TRIALS: dict[str, Callable[[Model, Path, str], Iterator[Figure]]] = {
-    "lesions": lesions.trials,
-    "artery-vein": kinds.trials,
+    "retina": retina.trials,
     "vessels": vessels.trials,
     "disc": disc.trials,
     "overview": overview.trials,

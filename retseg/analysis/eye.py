@@ -23,7 +23,7 @@ from retseg.images.reading import PhotoSource
 from retseg.inference.findings import Findings
 from retseg.inference.loading import ModelName
 from retseg.inference.segmenter import find
-from retseg.presets import PRESETS
+from retseg.presets import FOR_MEASURING
 from retseg.reasons import Code, Reason, Weight, flags_in, to_be_said, withheld_by, without_echoes
 
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ def _change(vessel: "Vessel") -> str:
 def measure(
     photo: PhotoSource,
     *,
-    model: ModelName | Sequence[ModelName] = tuple(PRESETS),
+    model: ModelName | Sequence[ModelName] = FOR_MEASURING,
     pixel_size_um: float | tuple[float, float] | str | None = None,
     masks: Mapping[str, np.ndarray] | None = None,
 ) -> Eye:

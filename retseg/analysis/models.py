@@ -10,7 +10,7 @@ from retseg._support.errors import RetsegError
 from retseg._support.files import printable
 from retseg._support.hashes import digest, file_digest
 from retseg.images.cells import CellLabels
-from retseg.inference.loading import TFLITE_FILE, load, locate
+from retseg.inference.loading import TFLITE_FILE, load, locate, part_named
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.steps import SeparateCells
 from retseg.presets import PRESETS
@@ -27,7 +27,7 @@ def portable_names(given: Sequence[str]) -> tuple[str, ...]:
 
 def hash_of(names: Sequence[str]) -> str:
     """It covers the presets that run unasked: `overview`, and `vessels` for any model of arteries and veins."""
-    return digest([_about(name)["sha256"] for name in (*names, "vessels", "overview")])
+    return digest([_about(name)["sha256"] + "".join(part_named(name)) for name in (*names, "vessels", "overview")])
 
 
 class Models:
@@ -53,7 +53,7 @@ class Models:
             for step in one.card.steps
             if isinstance(step, SeparateCells)
             for name in one.names
-            if step.counts(name)
+            if step.applies_to(name)
         }
         self.about = [_about(name) | {"classes": segmenter.names} for name, segmenter in loaded.items()]
         self.hash = hash_of(names)

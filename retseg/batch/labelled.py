@@ -58,7 +58,7 @@ def read_results(path: str | Path, model: ModelName) -> Dataset:
 
 def _scheme_of(card: Card) -> Scheme:
     steps = [step for step in card.steps if isinstance(step, SeparateCells)]
-    cells = {name: step for step in steps for name in card.classes if step.counts(name)}
+    cells = {name: step for step in steps for name in card.classes if step.applies_to(name)}
     fields: dict[str, object] = {"classes": list(mask_names(card)), "fundus": card.scaling.fundus, "cells": False}
     if card.task == "exclusive":
         fields |= {"task": card.task, "classes": {name: index for index, name in enumerate(card.classes)}}

@@ -24,6 +24,7 @@ from retseg.batch.told import Telling
 from retseg.batch.upgrade import upgrade
 from retseg.batch.upkeep import ADVICE, Upkeep
 from retseg.images.labels import describe
+from retseg.presets import PARTS_OF_RETINA
 from retseg.reasons import Code, Reason
 
 _LIBRARIES = ("ai-edge-litert", "numpy", "opencv-python-headless", "pillow", "scikit-image", "scipy")
@@ -108,6 +109,9 @@ def _check_folder(job: Job, inputs: list[Input], names: list[str]) -> None:
     if (record.command, job.command) == ("measure", "segment"):
         raise RetsegError(f"{out} holds measures, which a table from segment would replace; {ADVICE}")
     today = {model["name"] for model in job.models.about}
+    like_retina = {"vessels", *PARTS_OF_RETINA}  # Together they find the same classes.
+    if "retina" in job.model_names or like_retina <= set(job.model_names):
+        today |= {"retina", *like_retina}
     if dropped := [model["name"] for model in record.models if model["name"] not in today]:
         raise RetsegError(f"{out} holds the results of {', '.join(dropped)}, which this run would replace; {ADVICE}")
 

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from retseg._support.progress import say
 from retseg.cli.paths import local
-from retseg.presets import PRESETS
+from retseg.presets import FOR_MEASURING
 
 Photos = Annotated[list[Path], Argument(help="Files, or folders to search recursively.", readable=False)]
 Out = Annotated[
@@ -41,7 +41,8 @@ def measure(
     photos: Photos,
     out: Out,
     model: Annotated[
-        list[str] | None, Option(help="A preset, a run or a TFLite file; may be repeated. Default: all presets.")
+        list[str] | None,
+        Option(help="A preset, a run or a TFLite file; may be repeated. Default: retina,disc,overview."),
     ] = None,
     masks: Annotated[Path | None, Option(help="Measure these in place of the models': one folder per class.")] = None,
     pixel_size_um: Annotated[
@@ -63,7 +64,7 @@ def measure(
 ) -> None:
     """Write masks, a table of measures and a report. The decisions in OUT/review.csv are applied."""
     given = {"masks": masks, "pixel_size_um": pixel_size_um, "pixel_sizes": pixel_sizes, "manifest": manifest}
-    _run("measure", photos, out, model or list(PRESETS), workers, scheduler, probabilities, overwrite, **given)
+    _run("measure", photos, out, model or list(FOR_MEASURING), workers, scheduler, probabilities, overwrite, **given)
 
 
 def forget(

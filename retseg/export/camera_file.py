@@ -52,7 +52,7 @@ class FileForCamera:
         self.card = card
         self._desktop = desktop or with_steps(keras_predict(model, card.task), card)
         window, self._exported = window_graph(model, card, photos)
-        self._checked = spread(photos, _CHECKED_PHOTOS)
+        self._checked: Sequence[PhotoSource] = spread(photos, _CHECKED_PHOTOS)
         if not photos:
             photos = [camera.stand_in(photo) for photo in stand_ins()]
             self._checked = photos[-1:]

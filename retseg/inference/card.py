@@ -97,6 +97,12 @@ class Card(Settings):
         """The classes that its steps need and its network does not find, each with the preset that stands in."""
         return {name: preset for step in self.steps for name, preset in step.needs.items() if name not in self.classes}
 
+    def only(self, classes: tuple[str, ...]) -> Self:
+        """For a network that gives just these masks, with the steps and thresholds that concern them."""
+        steps = tuple(filter(None, (step.only(classes) for step in self.steps)))
+        thresholds = {name: level for name, level in self.thresholds.items() if name in classes}
+        return self.but(outputs=masks_of(classes), steps=steps, thresholds=thresholds)
+
     def step(self, kind: type[_Step]) -> _Step | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)
 

@@ -10,7 +10,7 @@ from retseg.inference.card import Card, Window
 from retseg.inference.segmenter import Segmenter
 from retseg.inference.tflite import FRAME, WINDOW, LiteRunner, read_tflite
 from retseg.inference.tiling import Predict
-from retseg.presets import PRESETS, preset_folder
+from retseg.presets import PARTS_OF_RETINA, PRESETS, preset_folder
 
 TFLITE_FILE, CARD_FILE, CHECKPOINT_FILE = "model.tflite", "card.json", "checkpoint.npz"
 ModelName = str | os.PathLike[str]
@@ -63,6 +63,16 @@ def _advice_on_keras_file(path: Path) -> str:
 
 
 def read_card(model: ModelName) -> Card:
+    card = card_in_file(model)
+    return card.only(part) if (part := part_named(model)) else card
+
+
+def part_named(model: ModelName) -> tuple[str, ...]:
+    """The classes, if this name stands for only some of a network's."""
+    return PARTS_OF_RETINA.get(model, ()) if isinstance(model, str) else ()
+
+
+def card_in_file(model: ModelName) -> Card:
     if is_trained(path := path_of(model)) and not (path / TFLITE_FILE).exists():
         return Card.from_json((path / CARD_FILE).read_bytes(), path / CARD_FILE)
     return read_tflite(locate(model))[1]
@@ -77,7 +87,12 @@ def load(model: ModelName = "vessels", *, threads: int | None = None) -> Segment
         from retseg.inference.frangi import Frangi
 
         return Frangi()
-    return segmenter_of(*read_tflite(locate(model)), threads)
+    graph, card = read_tflite(locate(model))
+    if part := part_named(model):
+        window = LiteRunner(graph, WINDOW, threads)
+        planes = [card.planes.index(name) for name in part]
+        return with_steps(lambda tiles: window(tiles).take(planes, axis=3), card.only(part), threads)
+    return segmenter_of(graph, card, threads)
 
 
 def segmenter_of(graph: bytes, card: Card, threads: int | None = None) -> Segmenter:

@@ -68,7 +68,7 @@ MEASURES = {
         # Which kind a thin vessel is remains unsure, and would decide the dimension.
         Measure("{prefix}fractal_dimension{suffix}",
                 lambda part: fractal_dimension(part.lines if part.name == VESSELS else part.main, part.fundus.diameter),
-                _TREES, why=_FEW, headline=[VESSELS],
+                _TREES | {VEINS: ZONES}, why=_FEW, headline=[VESSELS],
                 meaning="How fully the {words} fill {zone}, by box counting: 1 for a line, 2 for a plane. "
                         "Of arteries and veins, only the main ones count"),
         Measure("{prefix}calibre{suffix}", Part.calibre, _TREES, WIDTH, why=_FEW,
@@ -84,10 +84,10 @@ MEASURES = {
                 [Unit("1/field diameter")], why=_FEW,
                 meaning="How often and how far the {words} in {zone} swing from side to side"),
         Measure("{prefix}bifurcations{suffix}", lambda part: len(part.main.forks),
-                {VESSELS: (FIELD, ZONE_C), ARTERIES: ZONES}, headline=[VESSELS],
+                {VESSELS: (FIELD, ZONE_C), ARTERIES: [ZONE_C]}, headline=[VESSELS],
                 meaning="The number of forks of the main {words} in {zone}, without crossings"),
         Measure("{prefix}branching_angle{suffix}", Part.branching_angle,
-                {VESSELS: [ZONE_B], ARTERIES: [FIELD], VEINS: [ZONE_C]}, [Unit("degrees", "_deg")],
+                {VESSELS: [ZONE_B], VEINS: [ZONE_C]}, [Unit("degrees", "_deg")],
                 why="no {name} fork in {zone.name}", meaning="The median angle at which the {words} in {zone} fork"),
     ], EQUIVALENTS: [
         Measure("{equivalent}", Part.equivalent, dict.fromkeys(_BOTH, (ZONE_B,)), WIDTH, needs=_BOTH, headline=_BOTH,

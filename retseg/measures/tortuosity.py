@@ -8,6 +8,7 @@ _LOOP = 10  # A bend with more arc than this to its chord is a loop.
 _RETURNING = 0.65  # So is one whose chord is under this share of the farthest that it gets from its start.
 _HAIRPIN = 2
 _STRAIGHT = 4.0  # A lower curvature, per diameter, has no sign.
+_SHARPEST = 100.0  # A higher one is a kink in the tracing: its radius is less than a main vessel's width.
 
 
 def arc_over_chord(lines: Centrelines) -> float:
@@ -24,10 +25,9 @@ def arc_over_chord(lines: Centrelines) -> float:
 def curvature_tortuosity(lines: Centrelines, diameter: float) -> float:
     """∫κ² ds over the length, with lengths in units of `diameter`: (diameter / R)² for a circle."""
     curvatures, steps = _curvatures(lines)
+    squares = np.minimum(np.abs(curvatures) * diameter, _SHARPEST) ** 2
     lengths = np.bincount(lines.line, steps)
-    return (
-        _mean(np.bincount(lines.line, curvatures**2 * steps) / np.maximum(lengths, 1e-12), lengths, lines) * diameter**2
-    )
+    return _mean(np.bincount(lines.line, squares * steps) / np.maximum(lengths, 1e-12), lengths, lines)
 
 
 def tortuosity_density(lines: Centrelines, diameter: float) -> float:

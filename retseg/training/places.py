@@ -72,7 +72,7 @@ class Places:
         self.rare = list(filter(None, (_Pool(data, ((one, one.spots[index]) for one in photos)) for index in rare)))
         # Beside a rare class, the stray pixels of a common one would take all the patches.
         names = foreground(card.classes, card.task)
-        watched = {names[index]: index for index in (rare if len(rare) else range(len(self.is_rare)))}
+        watched = {names[index]: int(index) for index in (rare if len(rare) else range(len(self.is_rare)))}
         level = self.settings.mistaken_above
         self.mistakes = _Pool(data, _mistakes(photos, parent, watched, level) if parent else ())
 

@@ -21,7 +21,7 @@ class Term(NamedTuple):
 
 
 _TREES = {VESSELS: Term(1, 0.5), ARTERIES: Term(0.3, 0.1), VEINS: Term(0.3, 0.1)}
-_KIND = 0.15
+_KIND = 0.28
 # For microaneurysms, and for any other lesion. With little smoothing, Dice hardly minds a false lesion in a batch that
 # has no true one. So the first loss soon finds lesions, and the second then learns what only looks like one.
 RETINA_LOSSES = {

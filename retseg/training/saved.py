@@ -9,7 +9,7 @@ import numpy as np
 
 from retseg._support.errors import RetsegError
 from retseg.inference.card import Card
-from retseg.inference.loading import TFLITE_FILE, ModelName, path_of, read_card
+from retseg.inference.loading import TFLITE_FILE, ModelName, card_in_file, part_named, path_of
 from retseg.layers.base import layers_within
 from retseg.models.architectures import CUSTOM
 from retseg.models.common import HEAD
@@ -39,7 +39,8 @@ def open_keras(
     name: ModelName, options: dict[str, Any] | None = None, custom_objects: dict[str, Any] | None = None
 ) -> tuple[keras.Model, Card]:
     """`options` may change what needs no other weights, such as `msag`'s scales."""
-    card, path = read_card(name), path_of(name)
+    card = card_in_file(name)
+    path = path_of(name)
     folder = RunFolder(path.parent if path.name == TFLITE_FILE else path)
     if not folder.kept.exists():
         raise RetsegError(f"{name} has no Keras weights; give a preset or a run's folder")
@@ -48,7 +49,12 @@ def open_keras(
             raise RetsegError(f"{name} is a script's own model, and has no options")
         return _load_own(folder.kept, custom_objects), card
     card = card.but(options=card.options | (options or {}))
-    return rebuild(card, folder.kept), card
+    whole = rebuild(card, folder.kept)
+    if not (part := part_named(name)):
+        return whole, card
+    model = network(card.architecture, len(part), card.options | {"weights": "random"})
+    copy_weights(whole, model, (card.planes, part))
+    return model, card.only(part)
 
 
 def _load_own(path: Path, custom_objects: dict[str, Any] | None) -> keras.Model:

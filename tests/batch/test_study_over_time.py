@@ -19,7 +19,7 @@ from retseg.analysis.pixel_size import PixelSize
 from retseg.batch import whereabouts
 from retseg.batch.executors import Workers
 from retseg.batch.folder import PhotoFiles
-from retseg.batch.record import open_journal
+from retseg.batch.record import open_journal, read_record
 from retseg.images.write import write_mask
 from retseg.measures import catalogue
 
@@ -201,6 +201,15 @@ def test_a_file_system_without_locks(measure, study, monkeypatch):
 def test_windows_gets_no_more_processes_than_it_can_wait_on(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     assert Workers.choose(1000, 128, None).count == 60
+
+
+def test_retina_and_the_three_presets_that_it_stands_for_take_over_each_others_study(cli, photo):
+    save(Path("a.png"), photo)
+    assert cli("measure", "a.png", "--out", "study", "--model", "vessels,artery-vein,lesions").status == 0
+    assert cli("measure", "a.png", "--out", "study").status == 0
+    assert [one["name"] for one in read_record(Path("study")).models] == ["retina", "disc", "overview"]
+    assert cli("measure", "a.png", "--out", "study", "--model", "vessels,artery-vein,disc,lesions,overview").status == 0
+    assert cli("measure", "a.png", "--out", "study", "--model", "vessels,disc,lesions,overview").status == 2
 
 
 def test_a_half_finished_folder_of_version_1_is_finished_with_its_edit(cli):

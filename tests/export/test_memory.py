@@ -69,7 +69,7 @@ def test_a_strip_that_was_dark_in_calibration_is_not_clipped():
 
 @pytest.mark.full
 @pytest.mark.parametrize("options", [[], ["--int8"]])
-@pytest.mark.parametrize(("preset", "megabytes"), [("vessels", 150), ("lesions", 250)])
+@pytest.mark.parametrize(("preset", "megabytes"), [("vessels", 150), ("retina", 250)])
 def test_a_whole_frame_fits_a_small_device(cli, tmp_path, preset, megabytes, options):
     assert cli("export", preset, *options, "--out", "m.tflite").status == 0
     assert (costs([tmp_path / "m.tflite"])[0].peak_bytes or pytest.skip("needs Linux")) < megabytes * 1e6

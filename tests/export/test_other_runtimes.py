@@ -65,7 +65,7 @@ def files(tmp_path_factory, generated):
             else:
                 camera = Camera((300, 400), 346) if crops_as_it_runs(card) else Camera((352, 192), 1280)
                 frame = camera.stand_in(stand_ins()[not crops_as_it_runs(card)])
-            every = name in ("vessels", "lesions", msfa)
+            every = name in ("vessels", "retina", msfa)
             for precision in get_args(Precision) if every else [card.precision]:
                 models = camera_file.with_suppliers(model, card.but(precision=precision))
                 path = folder / f"{getattr(name, 'name', name)}-{precision}.tflite"

@@ -88,7 +88,7 @@ def test_a_damaged_model_is_refused(tmp_path, damage):
 
 
 def test_a_wrong_name_lists_the_presets_and_a_later_card_asks_for_an_upgrade():
-    with pytest.raises(retseg.RetsegError, match=r"preset \(vessels"):
+    with pytest.raises(retseg.RetsegError, match=r"preset \(retina, vessels"):
         retseg.load("vesels")
     with pytest.raises(retseg.RetsegError, match="upgrade"):
         Card.from_json(json.dumps({"format_version": 4}).encode(), "card")

@@ -10,7 +10,7 @@ from retseg.measures import catalogue, measure_fundus, repeatability
 from retseg.measures.declared import FIELD, LENGTH, Measure
 from retseg.measures.repeatability import Repeatability
 from retseg.measures.retired import RENAMED, RETIRED
-from retseg.presets import PRESETS
+from retseg.presets import FOR_MEASURING
 
 
 def test_the_manuals_columns_are_current():
@@ -19,7 +19,7 @@ def test_the_manuals_columns_are_current():
 
 
 def test_every_name_fits_stata():
-    details = detail_columns(Models(list(PRESETS)), metric=True)
+    details = detail_columns(Models(FOR_MEASURING), metric=True)
     names = [row["column"] for row in rows()] + [name for table in details.values() for name in table]
     assert [name for name in names if not re.fullmatch(r"[A-Za-z]\w{0,31}", name)] == []
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -51,6 +53,14 @@ def test_a_circle_has_its_curvature_and_one_bend(radius):
     assert measures.curvature_tortuosity(lines, 400) == pytest.approx((400 / radius) ** 2, rel=0.1)
     assert measures.tortuosity_density(lines, 400) == pytest.approx(0, abs=0.01)
     assert np.isnan(arc_over_chord(lines))
+
+
+def test_one_kink_in_the_tracing_does_not_outweigh_the_tree():
+    lines = centrelines(np.abs(np.hypot(*turned((400, 400), 0)) - 40) <= 2.5)
+    points = lines.points.copy()
+    points[100] = points[99] + 0.05 * (points[98] - points[99])  # a small step back
+    kinked = measures.curvature_tortuosity(replace(lines, points=points), 400)
+    assert kinked < 3 * measures.curvature_tortuosity(lines, 400)
 
 
 def test_tortuosity_density_of_four_half_circles():

@@ -5,10 +5,11 @@ from shapes import band
 from support import dice, files, read_mask, save
 
 import retseg
+from retseg.analysis.models import hash_of
 from retseg.datasets import artefacts
 from retseg.images import photo
 from retseg.inference.steps.vessel_votes import share_out
-from retseg.presets import PRESETS, preset_folder
+from retseg.presets import FOR_MEASURING, PARTS_OF_RETINA, PRESETS, preset_folder
 from retseg.training.saved import open_keras
 
 DISC_AT = (640, 230)  # row and column in the real photo
@@ -16,24 +17,40 @@ DISC_AT = (640, 230)  # row and column in the real photo
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_each_is_small_credited_and_has_its_keras_weights(name):
-    assert (preset_folder(name) / "model.tflite").stat().st_size < 3e6
+    assert (preset_folder(name) / "model.tflite").stat().st_size <= 1.5e6
     model, card = open_keras(name)
     assert card.credits and card.scores and card.trained_on
     assert model.output_shape[-1] == len(card.planes)
 
 
-def test_several_models_read_the_photo_once_and_give_what_each_would_alone(cli, eye, tmp_path, monkeypatch):
+@pytest.mark.parametrize("names", [FOR_MEASURING, ("vessels", "artery-vein", "disc", "lesions")], ids=" ".join)
+def test_several_models_read_the_photo_once_and_give_what_each_would_alone(cli, eye, tmp_path, monkeypatch, names):
     path, readings, read = save(tmp_path / "a.jpg", eye.resize((900, 900))), [], photo.read_reduced
     monkeypatch.setattr(photo, "read_reduced", lambda *arguments: readings.append(1) or read(*arguments))
-    assert cli("segment", path, "--out", "out", *(word for name in PRESETS for word in ("--model", name))).status == 0
+    assert cli("segment", path, "--out", "out", *(word for name in names for word in ("--model", name))).status == 0
     assert len(readings) == 1
     masks = {name.split("/")[0]: read_mask(f"out/{name}") for name in files("out") if name.endswith(".png")}
     assert len(masks) == 9
-    for name in PRESETS:
+    for name in names:
         assert all(np.array_equal(mask, masks[kind]) for kind, mask in retseg.load(name)(path).masks.items())
     assert np.array_equal(masks["arteries"] | masks["veins"], masks["vessels"])
     assert 0.6 < masks["arteries"].sum() / masks["veins"].sum() < 1.4
     assert not (masks["cup"] & ~masks["disc"]).any()
+
+
+@pytest.mark.parametrize("name", PARTS_OF_RETINA)
+def test_a_part_of_retina_gives_its_planes_as_a_file_and_in_keras(name, photo):
+    part, whole, view = retseg.load(name), retseg.load("retina"), np.asarray(photo)
+    planes = whole.predict_view(view)
+    assert part.names == PARTS_OF_RETINA[name]
+    assert all(np.array_equal(plane, planes[kind]) for kind, plane in part.predict_view(view).items())
+    given, places = view[None, 100:196, 100:196] / np.float32(255), [whole.names.index(kind) for kind in part.names]
+    expected = np.asarray(retseg.load_keras("retina")(given))[..., places]
+    np.testing.assert_allclose(retseg.load_keras(name)(given), expected, atol=1e-3)
+
+
+def test_the_parts_of_one_file_are_different_models_to_a_study():
+    assert len({hash_of([name]) for name in ("retina", *PARTS_OF_RETINA)}) == 3
 
 
 def crossing(artery_px, vein_px):

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,7 +14,10 @@ from experiments.presets.completed import Completed
 from experiments.presets.overview.glimpses import Eyes
 from experiments.presets.recipe import Recipe
 from retseg.datasets.generated import generate_fundus
+from retseg.presets import preset_folder
 from retseg.training.experiment import read_experiment
+
+EARLIER_STEPS = {"lesions@7d395b4": 29_200}
 
 
 @pytest.fixture
@@ -37,9 +42,11 @@ def shop(tmp_path, monkeypatch):
 def test_a_recipe_describes_the_shipped_model(name, tmp_path, monkeypatch):
     monkeypatch.setattr("experiments.presets.recipe.teacher_path", lambda name, work: work / name)
     recipe, card = Recipe.from_toml(making.RECIPES[name]), retseg.load(name).card
+    if released := recipe.experiment.get("start_from"):  # Today's stands in, so that no history is needed.
+        shutil.copytree(preset_folder(name), tmp_path / released)
     first = read_experiment(str(recipe.write_stage(1, recipe.workshop(tmp_path, tmp_path))))
     assert (first.model, first.scaling) == (card.architecture, card.scaling)
-    assert sum(stage["steps"] for stage in recipe.stages) == card.training["steps"]
+    assert sum(stage["steps"] for stage in recipe.stages) + EARLIER_STEPS.get(released, 0) == card.training["steps"]
     assert (recipe.ship.steps or first.card.steps) == card.steps
     assert all(len(one.weights) == len(recipe.stages) for one in recipe.derived)
 

@@ -47,7 +47,7 @@ def test_settings_change_what_is_inherited():
 
 
 def test_norms_that_were_frozen_stay_so():
-    assert read_experiment(None, {"start_from": "lesions"}).frozen_norms
+    assert read_experiment(None, {"start_from": "retina"}).frozen_norms
     assert not read_experiment(None, {"start_from": "vessels"}).frozen_norms
 
 

@@ -14,10 +14,10 @@ from retseg.measures.thinning import thin
 def trials(model: Model, data: Path, split: str) -> Iterator[Figure]:
     for name in ("ORVS", "ARIA"):
         yield Figure(name, SEEN, "Dice", [dice(*pair) for pair in _pairs(model, data / name, split)])
-    yield from _centrelines(model, data / "AVRDB", split)
+    yield from centrelines(model, data / "AVRDB", split)
 
 
-def _centrelines(model: Model, folder: Path, split: str) -> Iterator[Figure]:
+def centrelines(model: Model, folder: Path, split: str) -> Iterator[Figure]:
     """Of a set that was left out. Its labels may be wider than its vessels."""
     pairs = _pairs(model, folder, split)
     marked = [mask[thin(label)].mean() for mask, label in pairs]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -40,9 +40,20 @@ class Step(Settings):
         """The classes that serve this step alone, and get no mask."""
         return ()
 
+    def only(self, classes: tuple[str, ...]) -> Self | None:
+        """The step for a network with just these classes, if it has anything to do there."""
+        return self
+
     def misfit(self, card: "Card") -> str:
         """Why this step cannot follow that network, if so."""
         return "cannot have exclusive classes" if card.task == "exclusive" else ""
 
     def __call__(self, draft: Draft, model: "Segmenter", earlier: Findings) -> Draft:
         raise NotImplementedError
+
+
+class StepForClasses(Step):
+    classes: tuple[str, ...] = ()  # with none, all
+
+    def applies_to(self, name: str) -> bool:
+        return name in self.classes or not self.classes

@@ -1,7 +1,7 @@
 """Share the vessel mask out between arteries and veins, so that a vessel keeps one label along its length."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from retseg.inference.card import Card
     from retseg.inference.segmenter import Segmenter
 
+_TRACED_PX = 900  # across the field, at most
+
 
 class FollowVessels(Step):
     """Arteries and veins together are exactly the mask of `vessels`. A crossing belongs to both.
@@ -23,6 +25,9 @@ class FollowVessels(Step):
 
     kind: Literal["follow-vessels"] = "follow-vessels"
     needs = {VESSELS: "vessels"}
+
+    def only(self, classes: tuple[str, ...]) -> Self | None:
+        return self if ARTERIES in classes else None
 
     def misfit(self, card: "Card") -> str:
         if card.task != "overlapping" or not {ARTERIES, VEINS} <= set(card.classes):
@@ -34,7 +39,8 @@ class FollowVessels(Step):
 
         frame = draft.frame.reduced()
         vessels = {**draft.masks, **earlier.working}[VESSELS]
-        shares = share_out(frame.coverage(vessels) > 100, draft.planes[ARTERIES], draft.planes[VEINS])
+        traced = replace(frame, size=min(frame.size, frame.field.box_size_at(_TRACED_PX)))
+        shares = share_out(traced.coverage(vessels) > 100, draft.planes[ARTERIES], draft.planes[VEINS])
         masks = {name: np.zeros(vessels.shape, bool) for name in shares}
         for name, share in shares.items():
             np.greater(share_levels(share, frame.field), 127, out=masks[name][frame.field.window])

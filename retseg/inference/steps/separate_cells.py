@@ -7,21 +7,17 @@ from pydantic import Field
 
 from retseg.images.cells import CellLabels, separate, spread
 from retseg.inference.findings import Findings
-from retseg.inference.steps.base import Draft, Step
+from retseg.inference.steps.base import Draft, StepForClasses
 
 if TYPE_CHECKING:
     from retseg.inference.card import Card
     from retseg.inference.segmenter import Segmenter
 
 
-class SeparateCells(Step):
+class SeparateCells(StepForClasses):
     kind: Literal["separate-cells"] = "separate-cells"
     labels: CellLabels
     diameter_px: float = Field(ge=2, le=1000)
-    classes: tuple[str, ...] = ()  # with none, all
-
-    def counts(self, name: str) -> bool:
-        return name in self.classes or not self.classes
 
     def misfit(self, card: "Card") -> str:
         if strangers := [name for name in self.classes if name not in card.classes]:
@@ -33,7 +29,7 @@ class SeparateCells(Step):
 
         def separated(name: str) -> np.ndarray:
             mask = draft.masks[name]
-            if not self.counts(name):
+            if not self.applies_to(name):
                 return mask
             chances = draft.chances(name)
             if self.labels == "dots":

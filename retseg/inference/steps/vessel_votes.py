@@ -18,10 +18,10 @@ _PIECE_PX = 12
 _ALONG, _FORK, _ONWARD_AT_A_FORK, _ONWARD_AT_A_CROSSING, _ACROSS = 4.5, 0.75, 0.6, 1.0, -0.4
 _ALONG_WIDE, _WIDE_PX = 1.6, 4.5  # A branch of that radius may be an artery and a vein that thinned to one line.
 _PIECE_VOTE = 0.13  # Neighbouring pieces err together, so each counts for little.
-_PIXEL_VOTE = 0.5  # It tells the two sides apart where an artery and a vein run together.
+_PIXEL_VOTE = 2  # It tells the two sides apart where an artery and a vein run together.
 _ROUNDS, _DAMPING = 40, 0.3
 # Where both kinds are this probable, a pixel is both. Away from a crossing that mostly means doubt.
-_BOTH_AT_A_CROSSING, _BOTH_ELSEWHERE = 0.4, 0.75
+_BOTH_AT_A_CROSSING, _BOTH_ELSEWHERE = 0.6, 0.75
 
 Link = tuple[int, int, float]
 
@@ -66,6 +66,7 @@ def _settled(branches: list[Branch], vessels: np.ndarray, votes: np.ndarray) -> 
     _, nearest = cv2.distanceTransformWithLabels(
         (piece_of < 0).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
+    nearest = np.asarray(nearest, np.int32)
     labelled = np.r_[0, piece_of[piece_of >= 0]]  # The labels count from 1.
     pieces, count = labelled.take(nearest[vessels]), len(weights)
     means = np.bincount(pieces, votes[vessels], count) / np.bincount(pieces, minlength=count).clip(1)

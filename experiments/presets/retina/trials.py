@@ -1,4 +1,4 @@
-"""Lesions on sets that label only some of them, or only say whether an eye is ill."""
+"""`retina` on sets that label only a part of what it finds, or only say whether an eye is ill."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -7,16 +7,22 @@ import numpy as np
 from scipy import ndimage
 
 from experiments.data.sets import indices, photos, photos_where
-from experiments.presets.derived import spread
 from experiments.presets.figures import LEFT_OUT, SEEN, Figure, Model, auc
-from retseg.anatomy import EXUDATES, LESIONS
+from experiments.presets.vessels.trials import centrelines
+from retseg._support.picking import spread
+from retseg.anatomy import ARTERIES, EXUDATES, LESIONS, VEINS
 from retseg.inference.findings import Findings
 
-_EXUDATE = 1  # its index in the labels
+_ARTERY, _VEIN, _EXUDATE = 1, 2, 1  # indices in the labels
 _MOST_EYES = 40  # of each grade
 
 
 def trials(model: Model, data: Path, split: str) -> Iterator[Figure]:
+    for name in ("ORVS", "ARIA"):
+        yield from centrelines(model, data / name, split)
+    for name in ("AVRDB", "GAVE"):
+        right = [_right_kind(model(photo), indices(photo)) for photo in photos(data / name, split)]
+        yield Figure(name, SEEN, "vessel pixels of the right kind", right)
     yield from _exudates(model, data / "HEI-MED", split)
     yield from _grades(model, data / "Rahim", split, SEEN, {"no": "none", "mild": "mild", "moderate": "moderate"})
     yield from _grades(
@@ -25,6 +31,13 @@ def trials(model: Model, data: Path, split: str) -> Iterator[Figure]:
     folder, camera = ("GRAPE-unseen", LEFT_OUT) if split == "test" else ("GRAPE", SEEN)
     clear = [not _lesion_share(model(photo)) for photo in photos(data / folder, split)]
     yield Figure("GRAPE", camera, "eyes with glaucoma that get no lesion", clear)
+
+
+def _right_kind(found: Findings, kinds: np.ndarray) -> float:
+    """Of the pixels to which both the label and the model give one kind."""
+    arteries = found.masks[ARTERIES]
+    judged = (arteries ^ found.masks[VEINS]) & np.isin(kinds, (_ARTERY, _VEIN))
+    return float(np.mean(arteries[judged] == (kinds[judged] == _ARTERY)))
 
 
 def _exudates(model: Model, folder: Path, split: str) -> Iterator[Figure]:

@@ -1,0 +1,1 @@
+"""The preset for vessels, their kinds and lesions."""
