@@ -12,10 +12,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def teacher_path(name: str, work: Path) -> Path:
-    """`vessels@8a54bb2` is that preset as the commit released it, and `stage-1` an earlier stage of the same recipe."""
-    preset, is_released, commit = name.partition("@")
-    if not is_released:
-        return work / name
+    """`vessels@8a54bb2` is that preset as it was at that commit."""
+    preset, commit = name.split("@")
     folder = work / "teachers" / name
     folder.mkdir(parents=True, exist_ok=True)
     for file in (folder / one for one in (TFLITE_FILE, WEIGHTS_FILE) if not (folder / one).exists()):
