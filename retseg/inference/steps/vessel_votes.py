@@ -41,9 +41,8 @@ def share_out(vessels: np.ndarray, arteries: np.ndarray, veins: np.ndarray) -> d
         beliefs = _settled(branches, vessels, cv2.resize(votes, vessels.shape[::-1]))
         votes = _PIXEL_VOTE * votes + cv2.resize(beliefs, size)
     artery = 0.5 + 0.5 * np.tanh(votes, out=votes)
-    both = cv2.resize(gain, size)
-    np.minimum(np.multiply(both, np.minimum(arteries, veins), out=both), 1, out=both)
-    return {ARTERIES: np.maximum(artery, both), VEINS: np.maximum(1 - artery, both, out=both)}
+    both = np.minimum(cv2.resize(gain, size) * np.minimum(arteries, veins), 1)
+    return {ARTERIES: np.maximum(artery, both), VEINS: np.maximum(1 - artery, both)}
 
 
 def _settled(branches: list[Branch], vessels: np.ndarray, votes: np.ndarray) -> np.ndarray:
