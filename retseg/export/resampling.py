@@ -54,14 +54,24 @@ def half_turned(image: Tensor) -> Tensor:
     return image
 
 
-def apart(planes: Tensor) -> list[Tensor]:
-    """Each channel as an image. LiteRT would slice them out pixel by pixel, and transposes several times as fast."""
-    stack, (height, width) = tf.transpose(planes, (3, 1, 2, 0)), size_of(planes)
-    return [tf.slice(stack, (index, 0, 0, 0), (1, height, width, 1)) for index in range(planes.shape[3])]
+def planes_first(image: Tensor) -> Tensor:
+    """A stack (1, C, H, W). LiteRT slices and broadcasts over an image's few channels several times as slowly."""
+    return tf.transpose(image, (0, 3, 1, 2))
 
 
-def together(planes: Sequence[Tensor]) -> Tensor:
-    return tf.transpose(tf.concat(planes, 0), (3, 1, 2, 0))
+def planes_last(stack: Tensor) -> Tensor:
+    return tf.transpose(stack, (0, 2, 3, 1))
+
+
+def apart(stack: Tensor) -> list[Tensor]:
+    """Each plane as an image."""
+    _, count, *size = stack.shape
+    return [planes_last(tf.slice(stack, (0, index, 0, 0), (1, 1, *size))) for index in range(count)]
+
+
+def together(images: Sequence[Tensor]) -> Tensor:
+    """As a stack."""
+    return tf.concat([planes_first(image) for image in images], 1)
 
 
 def along(axis: int, values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from retseg.export.camera import Camera, Size
 from retseg.export.places import Blob, blob_of, exceeds, near_peak, peak
-from retseg.export.resampling import Crop, blurred, half_turned, resized, size_of, zoomed
+from retseg.export.resampling import Crop, along, blurred, half_turned, resized, size_of, zoomed
 from retseg.export.serving import Network, Tensor
 from retseg.inference.steps import CloseUp, DropFaintParts
 from retseg.inference.steps.close_up import CANDIDATES, CLOSE_UP_DIAMETERS, FAINTEST, SMALLEST, SURE
@@ -17,6 +17,7 @@ from retseg.inference.steps.close_up import CANDIDATES, CLOSE_UP_DIAMETERS, FAIN
 _WIDEST = 0.3  # a disc, as a share of the field's diameter
 _CELL_PX, _ROUNDS = 4, 12  # Votes spread by one cell a round.
 _FAINTEST_VOTE = 0.02
+_BOTH = 0.67  # for a pixel to be of both kinds: between the desktop's levels at a crossing and elsewhere
 
 
 def both_ways(network: Network) -> Network:
@@ -90,7 +91,7 @@ def follow_vessels(arteries: Tensor, veins: Tensor, vessels: Tensor) -> list[Ten
     for _ in range(_ROUNDS):
         spread = neighbours(weight * spread) * per_weight
     share = tf.sigmoid(4 * (votes + _stretched(spread, size)))
-    both = tf.minimum(arteries, veins)
+    both = tf.minimum(arteries, veins) * (0.5 / _BOTH)
     return [tf.minimum(_stretched(tf.maximum(one, both), size_of(vessels)), vessels) for one in (share, 1 - share)]
 
 
@@ -103,7 +104,7 @@ def _stretched(plane: Tensor, size: Size) -> Tensor:
     return plane if size_of(plane) == size else tf.image.resize(plane, size)
 
 
-def drop_faint_classes(step: DropFaintParts, planes: Tensor, names: Sequence[str]) -> Tensor:
+def drop_faint_classes(step: DropFaintParts, stack: Tensor, names: Sequence[str]) -> Tensor:
     """A class that is nowhere sure becomes zero. A ramp stands in for a comparison, which integer graphs lack."""
-    least = np.array([step.least_peak if step.applies_to(name) else 0 for name in names], np.float32)
-    return planes * tf.minimum(tf.nn.relu(peak(planes) - least + 0.005) * 100, 1)
+    least = along(1, np.array([step.least_peak if step.applies_to(name) else 0 for name in names]))
+    return stack * tf.minimum(tf.nn.relu(tf.reduce_max(stack, (2, 3), keepdims=True) - least + 0.005) * 100, 1)

@@ -1,6 +1,5 @@
 """What a camera's file computes: from a whole frame, through the working scale and the steps, to its outputs."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ from retseg.anatomy import ARTERIES, VEINS, VESSELS
 from retseg.export import steps
 from retseg.export.camera import SMALL, Camera, Size
 from retseg.export.places import blob_of, field_box, lit_part, mean, near_peak, peak, shows_anything
-from retseg.export.resampling import Crop, apart, resized, size_of, together, zoomed
+from retseg.export.resampling import Crop, apart, planes_first, planes_last, resized, size_of, together, zoomed
 from retseg.export.serving import Network, Tensor, serving
 from retseg.export.strips import ONE_PIECE, Strips, in_strips
 from retseg.export.tiles import tiled
@@ -68,13 +67,12 @@ class WholeFrame:
             pooled_rows, _ = self.card.options.get(POOL_PX) or (0, 0)
             network = in_strips(self.network, self.strips, pooled_rows)
         planes = network(view) if once else steps.both_ways(network)(view)
-        if self.card.planes == self.card.classes:  # Other planes are read by their mean.
-            if not self.card.steps and math.prod(size_of(view)) > math.prod(self.camera.size):
-                # At the frame's smaller size, this takes less memory.
-                return {PROBABILITIES: resized(planes, self.camera.size) * lit_part(frame)}
-            planes *= lit_part(view)
-        values = self._values(planes, Crop([0.0, 0.0], [1.0, 1.0]), (1, 1))
-        return {PROBABILITIES: self._after_steps(frame, planes), **values}
+        if self.card.planes != self.card.classes:  # Other planes are read by their mean, so their surround stays.
+            values = self._values(planes, Crop([0.0, 0.0], [1.0, 1.0]), (1, 1))
+            return {PROBABILITIES: self._after_steps(frame, planes), **values}
+        if self.card.step(CloseUp):
+            return {PROBABILITIES: self._after_steps(frame, planes * lit_part(view))}
+        return {PROBABILITIES: self._after_steps(frame, planes, lit_part(frame))}
 
     def _of_field(self, frame: Tensor, longest_px: int) -> dict[str, Tensor]:
         """The field's box fills the window. Its proportions are the camera's, however the frame was stretched."""
@@ -91,21 +89,26 @@ class WholeFrame:
         restored = tf.image.resize(restored, self.camera.size)
         return {PROBABILITIES: self._after_steps(frame, restored), **self._values(planes, box, size_of(small))}
 
-    def _after_steps(self, frame: Tensor, planes: Tensor) -> Tensor:
-        for step in (step for step in self.card.steps if step not in left_outside(self.card)):
-            if isinstance(step, CloseUp):
-                planes = steps.close_up(step, frame, planes, self.network, self.camera)
-            elif isinstance(step, FollowVessels):
-                planes = self._following_vessels(frame, planes)
-            elif isinstance(step, DropFaintParts):
-                planes = steps.drop_faint_classes(step, resized(planes, self.camera.size), self.card.planes)
-        return resized(planes, self.camera.size)
+    def _after_steps(self, frame: Tensor, planes: Tensor, lit: Tensor | None = None) -> Tensor:
+        """At the frame's size, and zero where it is not `lit`."""
+        if close_up := self.card.step(CloseUp):
+            planes = steps.close_up(close_up, frame, planes, self.network, self.camera)
+        fitted = resized(planes, self.camera.size)
+        later = [step for step in self.card.steps if step not in (close_up, *left_outside(self.card))]
+        if not later:
+            return fitted if lit is None else fitted * lit
+        stack = planes_first(fitted)
+        if lit is not None:  # Were it transposed too, the converter would multiply first.
+            stack *= tf.reshape(lit, (1, 1, *self.camera.size))
+        for step in later:
+            if isinstance(step, DropFaintParts):
+                stack = steps.drop_faint_classes(step, stack, self.card.planes)
+            else:
+                stack = self._following_vessels(frame, planes_first(planes), stack)
+        return planes_last(stack)
 
-    def _following_vessels(self, frame: Tensor, planes: Tensor) -> Tensor:
-        seen, final = (
-            dict(zip(self.card.planes, apart(some), strict=True))
-            for some in (planes, resized(planes, self.camera.size))
-        )
+    def _following_vessels(self, frame: Tensor, predicted: Tensor, stack: Tensor) -> Tensor:
+        seen, final = (dict(zip(self.card.planes, apart(some), strict=True)) for some in (predicted, stack))
         vessels = final[VESSELS] if VESSELS in final else self.suppliers[VESSELS](frame)[PROBABILITIES]
         final[ARTERIES], final[VEINS] = steps.follow_vessels(seen[ARTERIES], seen[VEINS], vessels)
         return together(list(final.values()))

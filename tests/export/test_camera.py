@@ -19,7 +19,7 @@ import retseg
 from retseg.export import steps
 from retseg.export.camera import Camera
 from retseg.export.fidelity import Fidelity
-from retseg.export.resampling import apart, resized, together
+from retseg.export.resampling import apart, planes_first, planes_last, resized, together
 from retseg.export.whole_frame import WholeFrame
 from retseg.images.frame import resize
 from retseg.inference.card import Card, masks_of
@@ -63,18 +63,17 @@ def test_a_doubtful_stretch_follows_its_vessel():
     artery = band(5, 10, 260)
     doubtful = artery & (np.abs(np.arange(300) - 70) < 7)
     kinds = np.dstack([np.where(doubtful, 0.35, 0.9 * artery), 0.42 * doubtful]).astype("float32")[None]
-    shared = together(
-        steps.follow_vessels(*apart(tf.constant(kinds)), tf.constant(artery[None, ..., None], tf.float32))
-    )
-    shared = shared.numpy()[0] > 0.5
-    assert np.array_equal(shared[..., 0], artery)
-    assert not shared[..., 1].any()
+    shared = steps.follow_vessels(*apart(planes_first(kinds)), tf.constant(artery[None, ..., None], tf.float32))
+    arteries, veins = together(shared).numpy()[0] > 0.5
+    assert np.array_equal(arteries, artery)
+    assert not veins.any()
 
 
 def test_a_class_that_is_nowhere_sure_is_dropped():
     planes = np.float32([[[[0.6, 0.6, 0.6], [0.95, 0.9, 0.9]]]])
     step = DropFaintParts(least_peak=0.92, per="class", classes=("a", "b"))
-    np.testing.assert_allclose(steps.drop_faint_classes(step, tf.constant(planes), "abc"), planes * [1, 0, 1])
+    kept = planes_last(steps.drop_faint_classes(step, planes_first(planes), "abc"))
+    np.testing.assert_allclose(kept, planes * [1, 0, 1])
 
 
 def test_kinds_follow_the_same_networks_vessels():
