@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import retseg
-from retseg.training.augment import Atrophy, Bleeds, Choroid, Coarsen, Decoys, Lettering, Pigment, Veil
+from retseg.training.augment import Atrophy, Bleeds, Choroid, Coarsen, Cupping, Decoys, Lettering, Pigment, Veil
 from retseg.training.augment.patch import Patch
 from retseg.training.fitting import freeze_norms
 
@@ -42,6 +42,26 @@ def test_a_drawn_bleed_is_dark_and_labelled_a_haemorrhage():
         assert patch.photo.dtype == patch.masks.dtype == np.float32
         assert patch.photo[patch.masks[..., 1] > 0, 1].mean() < 0.85 * RETINA[1]
     assert all(np.array_equal(one.photo, spotted().photo) for one in variants(Bleeds, classes=2))
+
+
+def test_a_cup_grows_or_shrinks_with_its_label_and_the_disc_stays():
+    away = np.hypot(*(np.indices((96, 96)) - 48))
+    disc, cup = away < 30, away < 15
+    ratios = []
+    for seed in range(20):
+        patch = Patch(RETINA * (1 + 0.5 * cup[..., None]).astype("float32"), np.dstack([disc, cup]).astype("f"), {})
+        Cupping()(patch, np.random.default_rng(seed))
+        assert np.array_equal(patch.masks[..., 0] > 0.5, disc)
+        np.testing.assert_allclose(patch.photo, RETINA * (1 + 0.5 * patch.masks[..., 1:]), atol=0.01)  # of 0.3
+        ratios.append(np.sqrt(patch.masks[..., 1].sum() / disc.sum()))
+    assert 0.34 < min(ratios) < 0.42 and 0.58 < max(ratios) < 0.66
+
+
+def test_a_patch_with_no_disc_is_not_bent():
+    patch = spotted()
+    patch.masks[:] = 0
+    Cupping()(patch, np.random.default_rng(0))
+    assert np.array_equal(patch.photo, spotted().photo)
 
 
 def test_a_drawn_name_is_labelled_for_a_model_of_lettering():

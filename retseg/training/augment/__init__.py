@@ -9,6 +9,7 @@ from retseg.training.augment.atrophy import Atrophy
 from retseg.training.augment.bleeds import Bleeds
 from retseg.training.augment.choroid import Choroid
 from retseg.training.augment.coarsen import Coarsen
+from retseg.training.augment.cupping import Cupping
 from retseg.training.augment.decoys import Decoys
 from retseg.training.augment.degrade import Compress, Darken, Degrade, Glare, Narrow, Shade, Veil
 from retseg.training.augment.distract import Distract
@@ -25,7 +26,7 @@ from retseg.training.augment.warp import Warp
 # In the order in which they apply.
 AUGMENTATIONS = (
     *(Warp, Magnify, Flip),
-    *(Paste, Bleeds, Decoys, Haloes, Reflections, Atrophy, Choroid),
+    *(Paste, Bleeds, Decoys, Cupping, Haloes, Reflections, Atrophy, Choroid),
     *(Pigment, Distract, Degrade, Veil, Narrow, Shade, Glare, Darken, Lettering, Compress, Coarsen),
     *(Colour, Blur, Noise, Grey),
 )
