@@ -1,6 +1,7 @@
 """Short hashes, by which a later run knows what has changed."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -28,13 +29,14 @@ def files_digest(paths: Iterable[Path]) -> str:
     return digest(*map(content, paths))
 
 
-def status_digest(paths: Iterable[Path]) -> str:
+def status_digest(paths: Iterable[Path | str]) -> str:
     """While this stays, so do the files' bytes. A copy keeps the time of the last write, but not of the last change."""
 
-    def status(path: Path) -> tuple[int, ...] | None:
-        with suppress(OSError):
-            found = path.stat()
-            return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
-        return None
+    def status(path: Path | str) -> tuple[int, ...] | None:
+        try:
+            found = os.stat(path)
+        except OSError:
+            return None
+        return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
 
     return digest(*map(status, paths))

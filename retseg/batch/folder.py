@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from retseg._support.files import printable, replacing
-from retseg._support.hashes import digest, file_digest
+from retseg._support.hashes import digest, file_digest, status_digest
 from retseg._support.progress import say
 from retseg.anatomy import CELL_TABLES, CHANGE_TABLE, EYE_TABLE, PROFILES, REGION_TABLE, VESSEL_TABLE
 from retseg.batch.record import JOURNAL_FILE, Entry, Record
@@ -19,6 +19,7 @@ TABLE, REPORT, COLUMNS, SET_ASIDE = "results.csv", "report.html", "columns.csv",
 OF_EARLIER_PHOTOS = "of-earlier-photos"  # in SET_ASIDE, for the edits of photos whose names others have taken
 OVERLAYS, _PROBABILITIES, _PICTURES = "overlays", "probabilities", "report"
 CELLS = f"{_PICTURES}/columns"  # the report's table, if it is too large for the page itself
+_LAYERS, _PICTURE, _TRACING = ".js", ".jpg", ".npy"
 _LONG_TABLES = (PROFILES, CELL_TABLES)
 DETAILS = (VESSEL_TABLE, REGION_TABLE)
 OF_PEOPLE = (EYE_TABLE, CHANGE_TABLE)  # These names are retseg's only while a manifest names people.
@@ -69,28 +70,31 @@ class PhotoFiles:
 
     @property
     def layers(self) -> Path:
-        return self.out / f"{report_stem(self.output)}.js"
+        return self.out / (report_stem(self.output) + _LAYERS)
 
     @property
     def picture(self) -> Path:
-        return self.layers.with_suffix(".jpg")
+        return self.layers.with_suffix(_PICTURE)
 
     @property
     def tracing(self) -> Path:
-        return self.layers.with_suffix(".npy")
+        return self.layers.with_suffix(_TRACING)
 
     def hidden(self) -> list[Path]:
         """The files that go by a hash of the photo's name, and are retseg's alone."""
-        return [self.layers, self.picture, self.tracing]
+        return [self.out / name for name in self._hidden()]
 
     def named(self) -> dict[str, Path]:
         """The files that a user may find by the photo's name, and so may change, by their folder."""
-        suffixes = folders_for(self.classes)
-        return {folder: self.out / f"{folder}/{self.output}{suffix}" for folder, suffix in suffixes.items()}
+        return {folder: self.out / name for folder, name in self._named().items()}
 
     def made(self) -> list[Path]:
         """All that retseg may have written."""
         return [*self.named().values(), *self.hidden()]
+
+    def status(self) -> str:
+        """Of the files that are `made`. As text, since a large study would spend most of this time making paths."""
+        return status_digest(f"{self.out}/{name}" for name in (*self._named().values(), *self._hidden()))
 
     def everything(self) -> list[Path]:
         return [*self.made(), *self.saved_as, *self.aside]
@@ -175,6 +179,13 @@ class PhotoFiles:
             if path.is_file():
                 self._move(path, target)
         return replace(new, saved_as=saved_as, aside=aside)
+
+    def _hidden(self) -> list[str]:
+        stem = report_stem(self.output)
+        return [stem + suffix for suffix in (_LAYERS, _PICTURE, _TRACING)]
+
+    def _named(self) -> dict[str, str]:
+        return {folder: f"{folder}/{self.output}{suffix}" for folder, suffix in folders_for(self.classes).items()}
 
     @property
     def _written(self) -> dict[str, str]:

@@ -112,7 +112,7 @@ class Job:
 
     def files_seen(self, one: Input) -> str:
         """It changes whenever a file of the photo's does, and also when one is only moved or copied."""
-        return digest(status_digest(_given(one)), status_digest(self._files(one).made()))
+        return digest(status_digest(_given(one)), self._files(one).status())
 
     def _work(self, one: Input, earlier: Entry, review: PhotoReview) -> Entry:
         # Before reading, so that a change meanwhile shows next time.
@@ -184,7 +184,7 @@ class Job:
             "masks": masks,
             "stamp": self._stamp(one, file, review.rejects(content)),
             "files": digest(given, files_digest(files.made())),
-            "files_seen": digest(given_seen, status_digest(files.made())),
+            "files_seen": digest(given_seen, files.status()),
         }
         return self._entry(one, size=eye.findings.field.size, **outcome, **reviewed, **hashes)
 
