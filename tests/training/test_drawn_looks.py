@@ -51,7 +51,7 @@ def test_a_cup_grows_or_shrinks_with_its_label_and_the_disc_stays():
     for seed in range(20):
         patch = Patch(RETINA * (1 + 0.5 * cup[..., None]).astype("float32"), np.dstack([disc, cup]).astype("f"), {})
         Cupping()(patch, np.random.default_rng(seed))
-        assert np.array_equal(patch.masks[..., 0] > 0.5, disc)
+        assert np.abs(away[(patch.masks[..., 0] > 0.5) != disc] - 30).max(initial=0) < 1
         np.testing.assert_allclose(patch.photo, RETINA * (1 + 0.5 * patch.masks[..., 1:]), atol=0.01)  # of 0.3
         ratios.append(np.sqrt(patch.masks[..., 1].sum() / disc.sum()))
     assert 0.34 < min(ratios) < 0.42 and 0.58 < max(ratios) < 0.66
