@@ -53,6 +53,7 @@ _TEXT = (
 _LAYERS = ("NFL", "GCL+IPL", "INL", "OPL", "ONL", "ellipsoid_zone", "RPE")
 _FPN_ABLATIONS = ("fpn-full", "fpn-no-dilation", "fpn-no-attention", "fpn-neither")
 _FPN_BASELINES = ("plain-fpn", "unet", "pspnet", "deeplabv3")
+_CONDITIONS = ("clean", "noisy", "compressed", "handheld")
 _VESSEL_SETS = ("DRIVE", "STARE", "CHASE_DB1", "HRF")
 
 
@@ -150,12 +151,12 @@ def collect(runs: Path, beginning: str = "") -> None:
 
 
 def collect_conditions(runs: Path) -> None:
-    """One row for each condition, with the preset's Dice on each set."""
+    """One row for each of some conditions, with the preset's Dice on each set."""
     files = {name: runs / "vessels-preset" / f"{name}-test" / "conditions.csv" for name in ("DRIVE", "CHASE_DB1")}
     if all(file.exists() for file in files.values()):
         rows: dict[str, dict[str, object]] = {}
         for name, file in files.items():
-            for row in _read(file):
+            for row in (row for row in _read(file) if row["condition"] in _CONDITIONS):
                 rows.setdefault(row["condition"], {"metric": "dice", "condition": row["condition"]})[name] = row["dice"]
         write_scores("presets/vessels/conditions", rows.values())
 

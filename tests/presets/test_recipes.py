@@ -38,6 +38,10 @@ def shop(tmp_path, monkeypatch):
     return recipe.workshop(tmp_path / "data", tmp_path / "work")
 
 
+def test_every_shipped_network_has_a_recipe():
+    assert set(making.RECIPES) == {file.parent.name for file in preset_folder("vessels").parent.glob("*/model.tflite")}
+
+
 @pytest.mark.parametrize("name", making.RECIPES)
 def test_a_recipe_describes_the_shipped_model(name, tmp_path, monkeypatch):
     monkeypatch.setattr("experiments.presets.recipe.teacher_path", lambda name, work: work / name)
