@@ -58,10 +58,10 @@ _AGREEMENT = (
     Trial("retina", "int8", 3, (_IDRID,), 4, LESIONS),
 )
 _STRIPS = (
-    Trial("vessels", "float32", 1, ("DRIVE",), 6, (VESSELS,)),
-    Trial("retina", "float32", 1, ("DRIVE",), 6, (VESSELS,)),
-    Trial("retina", "float32", 1, ("RITE",), 6, _KINDS),
-    Trial("retina", "float32", 1, (_IDRID,), 4, LESIONS),
+    Trial("vessels", "float32", 1, ("DRIVE",), 20, (VESSELS,)),
+    Trial("retina", "float32", 1, ("DRIVE",), 20, (VESSELS,)),
+    Trial("retina", "float32", 1, ("RITE",), 20, _KINDS),
+    Trial("retina", "float32", 1, (_IDRID,), 27, LESIONS),
 )
 _COSTS: tuple[tuple[str, Precision], ...] = (
     ("vessels", "float32"),
@@ -156,8 +156,9 @@ class Bench:
             }
 
     def costs(self) -> Iterator[Row]:
-        """Of files for any camera, in turns."""
+        """In turns."""
         files = {f"{preset}, {precision}": self._written(preset, precision) for preset, precision in _COSTS}
+        files["retina, int8, for HRF's camera"] = self._written("retina", "int8", "HRF", 1)
         earlier = {
             f"{preset} of 8a54bb2, int8": self._released(preset) for preset in ("vessels", "lesions") if self._earlier
         }

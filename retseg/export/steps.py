@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 import tensorflow as tf
 
-from retseg.export.camera import Camera, Size
+from retseg.export.camera import Camera
 from retseg.export.places import Blob, blob_of, exceeds, near_peak, peak
 from retseg.export.resampling import Crop, along, blurred, half_turned, resized, size_of, zoomed
 from retseg.export.serving import Network, Tensor
@@ -74,10 +74,8 @@ def _better(one: list[Tensor], other: list[Tensor]) -> list[Tensor]:
 
 
 def follow_vessels(arteries: Tensor, veins: Tensor, vessels: Tensor) -> list[Tensor]:
-    """The two kinds' shares of the `vessels`, at their size. Votes spread through pixels, not along a skeleton."""
-    size = size_of(arteries)
+    """The two kinds' shares of the `vessels`. Votes spread through pixels, not along a skeleton."""
     votes = (arteries - veins) * _reciprocal(arteries + veins)
-    marked = _stretched(vessels, size)
 
     def cells(plane: Tensor) -> Tensor:
         return tf.nn.avg_pool2d(plane, _CELL_PX, _CELL_PX, "SAME")
@@ -85,23 +83,19 @@ def follow_vessels(arteries: Tensor, veins: Tensor, vessels: Tensor) -> list[Ten
     def neighbours(plane: Tensor) -> Tensor:
         return tf.nn.avg_pool2d(plane, 3, 1, "SAME")
 
-    weight = cells(marked)
+    weight = cells(vessels)
     per_weight = _reciprocal(neighbours(weight))
-    spread = neighbours(cells(marked * votes)) * per_weight
+    spread = neighbours(cells(vessels * votes)) * per_weight
     for _ in range(_ROUNDS):
         spread = neighbours(weight * spread) * per_weight
-    share = tf.sigmoid(4 * (votes + _stretched(spread, size)))
+    share = tf.sigmoid(4 * (votes + tf.image.resize(spread, size_of(votes))))
     both = tf.minimum(arteries, veins) * (0.5 / _BOTH)
-    return [tf.minimum(_stretched(tf.maximum(one, both), size_of(vessels)), vessels) for one in (share, 1 - share)]
+    return [tf.minimum(tf.maximum(one, both), vessels) for one in (share, 1 - share)]
 
 
 def _reciprocal(plane: Tensor) -> Tensor:
     """Without a division, which older runtimes lack in integers."""
     return (root := tf.math.rsqrt(tf.maximum(plane, _FAINTEST_VOTE))) * root
-
-
-def _stretched(plane: Tensor, size: Size) -> Tensor:
-    return plane if size_of(plane) == size else tf.image.resize(plane, size)
 
 
 def drop_faint_classes(step: DropFaintParts, stack: Tensor, names: Sequence[str]) -> Tensor:

@@ -93,25 +93,25 @@ class WholeFrame:
         """At the frame's size, and zero where it is not `lit`."""
         if close_up := self.card.step(CloseUp):
             planes = steps.close_up(close_up, frame, planes, self.network, self.camera)
-        fitted = resized(planes, self.camera.size)
+        planes = resized(planes, self.camera.size)
         later = [step for step in self.card.steps if step not in (close_up, *left_outside(self.card))]
         if not later:
-            return fitted if lit is None else fitted * lit
-        stack = planes_first(fitted)
+            return planes if lit is None else planes * lit
+        stack = planes_first(planes)
         if lit is not None:  # Were it transposed too, the converter would multiply first.
             stack *= tf.reshape(lit, (1, 1, *self.camera.size))
         for step in later:
             if isinstance(step, DropFaintParts):
                 stack = steps.drop_faint_classes(step, stack, self.card.planes)
             else:
-                stack = self._following_vessels(frame, planes_first(planes), stack)
+                stack = self._following_vessels(frame, stack)
         return planes_last(stack)
 
-    def _following_vessels(self, frame: Tensor, predicted: Tensor, stack: Tensor) -> Tensor:
-        seen, final = (dict(zip(self.card.planes, apart(some), strict=True)) for some in (predicted, stack))
-        vessels = final[VESSELS] if VESSELS in final else self.suppliers[VESSELS](frame)[PROBABILITIES]
-        final[ARTERIES], final[VEINS] = steps.follow_vessels(seen[ARTERIES], seen[VEINS], vessels)
-        return together(list(final.values()))
+    def _following_vessels(self, frame: Tensor, stack: Tensor) -> Tensor:
+        planes = dict(zip(self.card.planes, apart(stack), strict=True))
+        vessels = planes[VESSELS] if VESSELS in planes else self.suppliers[VESSELS](frame)[PROBABILITIES]
+        planes[ARTERIES], planes[VEINS] = steps.follow_vessels(planes[ARTERIES], planes[VEINS], vessels)
+        return together(list(planes.values()))
 
     def _values(self, planes: Tensor, box: Crop, size: Size) -> dict[str, Tensor]:
         """A point is x and y as shares of the frame, and its peak. A label has a probability for each choice."""
