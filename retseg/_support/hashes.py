@@ -34,7 +34,7 @@ def status_digest(paths: Iterable[Path | str]) -> str:
 
     def status(path: Path | str) -> tuple[int, ...] | None:
         try:
-            found = os.stat(path)
+            found = os.stat(path)  # noqa: PTH116 - making a Path takes longer
         except OSError:
             return None
         return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
