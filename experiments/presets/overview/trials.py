@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from experiments.data.sets import facts_of, photos
+from experiments.data.sets import facts_of, photos, photos_where
 from experiments.presets.figures import LEFT_OUT, SEEN, Figure, Model, auc
 from experiments.presets.overview.poses import PX, sheet_of_two
 from experiments.presets.overview.sets import photos_of
@@ -23,6 +23,7 @@ from retseg.training.augment.lettering import FONTS, with_line
 
 _IDRID_DISC_PX = 525  # the median diameter in its part A
 _LEAST_INK_PX = 30
+_MOST_EYES = 100  # of each keyword
 
 
 def trials(model: Model, data: Path, split: str) -> Iterator[Figure]:
@@ -31,6 +32,9 @@ def trials(model: Model, data: Path, split: str) -> Iterator[Figure]:
     published = [model(photo) for name in ("DRIVE", "STARE", "CHASE_DB1") for photo in photos_of(data, name, split)]
     yield Figure("DRIVE, STARE, CHASE_DB1", SEEN, "withheld", [*map(_is_withheld, published)])
     yield from _by_darkness(model, data / "HEI-MED", split)
+    for words in ("normal fundus", "pathological myopia", "cataract"):
+        eyes = spread(photos_where(data / "ODIR", split, "keywords", words), _MOST_EYES)
+        yield Figure("ODIR", SEEN, f'withheld, of those noted as "{words}"', [_is_withheld(model(one)) for one in eyes])
     others = [*photos_of(data, "HRF", split), *spread(photos(data / "RIDB", split), 20)]
     if split == "test":
         others += spread(photos(data / "GRAPE-unseen", split), 50)
