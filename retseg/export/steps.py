@@ -17,6 +17,7 @@ from retseg.inference.steps.close_up import CANDIDATES, CLOSE_UP_DIAMETERS, FAIN
 _WIDEST = 0.3  # a disc, as a share of the field's diameter
 _CELL_PX, _ROUNDS = 4, 12  # Votes spread by one cell a round.
 _FAINTEST_VOTE = 0.02
+_OVER_ONE = 1.01  # the two shares together, so that a tie leaves no pixel to neither
 _BOTH = 0.67  # for a pixel to be of both kinds: between the desktop's levels at a crossing and elsewhere
 
 
@@ -73,12 +74,16 @@ def _better(one: list[Tensor], other: list[Tensor]) -> list[Tensor]:
     return [kept * (1 - swap) + new * swap for kept, new in zip(one, other, strict=True)]
 
 
-def follow_vessels(arteries: Tensor, veins: Tensor, vessels: Tensor) -> list[Tensor]:
-    """The two kinds' shares of the `vessels`. Votes spread through pixels, not along a skeleton."""
+def follow_vessels(arteries: Tensor, veins: Tensor, vessels: Tensor, zoom: float = 1) -> list[Tensor]:
+    """The two kinds' shares of the `vessels`. Votes spread through pixels, not along a skeleton.
+
+    `zoom` leads from these planes to the working scale.
+    """
+    cell_px = max(1, round(_CELL_PX / zoom))
     votes = (arteries - veins) * _reciprocal(arteries + veins)
 
     def cells(plane: Tensor) -> Tensor:
-        return tf.nn.avg_pool2d(plane, _CELL_PX, _CELL_PX, "SAME")
+        return tf.nn.avg_pool2d(plane, cell_px, cell_px, "SAME")
 
     def neighbours(plane: Tensor) -> Tensor:
         return tf.nn.avg_pool2d(plane, 3, 1, "SAME")
@@ -90,7 +95,7 @@ def follow_vessels(arteries: Tensor, veins: Tensor, vessels: Tensor) -> list[Ten
         spread = neighbours(weight * spread) * per_weight
     share = tf.sigmoid(4 * (votes + tf.image.resize(spread, size_of(votes))))
     both = tf.minimum(arteries, veins) * (0.5 / _BOTH)
-    return [tf.minimum(tf.maximum(one, both), vessels) for one in (share, 1 - share)]
+    return [tf.minimum(tf.maximum(one, both), vessels) for one in (share, _OVER_ONE - share)]
 
 
 def _reciprocal(plane: Tensor) -> Tensor:

@@ -72,7 +72,7 @@ class WholeFrame:
             return {PROBABILITIES: self._after_steps(frame, planes), **values}
         if self.card.step(CloseUp):
             return {PROBABILITIES: self._after_steps(frame, planes * lit_part(view))}
-        return {PROBABILITIES: self._after_steps(frame, planes, lit_part(frame))}
+        return {PROBABILITIES: self._after_steps(frame, self._only_where_lit(frame, planes))}
 
     def _of_field(self, frame: Tensor, longest_px: int) -> dict[str, Tensor]:
         """The field's box fills the window. Its proportions are the camera's, however the frame was stretched."""
@@ -89,28 +89,32 @@ class WholeFrame:
         restored = tf.image.resize(restored, self.camera.size)
         return {PROBABILITIES: self._after_steps(frame, restored), **self._values(planes, box, size_of(small))}
 
-    def _after_steps(self, frame: Tensor, planes: Tensor, lit: Tensor | None = None) -> Tensor:
-        """At the frame's size, and zero where it is not `lit`."""
-        if close_up := self.card.step(CloseUp):
-            planes = steps.close_up(close_up, frame, planes, self.network, self.camera)
-        planes = resized(planes, self.camera.size)
-        later = [step for step in self.card.steps if step not in (close_up, *left_outside(self.card))]
-        if not later:
-            return planes if lit is None else planes * lit
-        stack = planes_first(planes)
-        if lit is not None:  # Were it transposed too, the converter would multiply first.
-            stack *= tf.reshape(lit, (1, 1, *self.camera.size))
-        for step in later:
-            if isinstance(step, DropFaintParts):
-                stack = steps.drop_faint_classes(step, stack, self.card.planes)
-            else:
-                stack = self._following_vessels(frame, stack)
-        return planes_last(stack)
+    def _only_where_lit(self, frame: Tensor, planes: Tensor) -> Tensor:
+        """At the frame's size."""
+        planes, lit = resized(planes, self.camera.size), lit_part(frame)
+        if not self.card.steps:
+            return planes * lit
+        # Were `lit` transposed too, the converter would multiply first.
+        return planes_last(planes_first(planes) * tf.reshape(lit, (1, 1, *self.camera.size)))
+
+    def _after_steps(self, frame: Tensor, planes: Tensor) -> Tensor:
+        """The converter drops the transposes between two steps."""
+        for step in (step for step in self.card.steps if step not in left_outside(self.card)):
+            if isinstance(step, CloseUp):
+                planes = steps.close_up(step, frame, planes, self.network, self.camera)
+                continue
+            stack = planes_first(resized(planes, self.camera.size))
+            if isinstance(step, FollowVessels):
+                planes = planes_last(self._following_vessels(frame, stack))
+            elif isinstance(step, DropFaintParts):
+                planes = planes_last(steps.drop_faint_classes(step, stack, self.card.planes))
+        return resized(planes, self.camera.size)
 
     def _following_vessels(self, frame: Tensor, stack: Tensor) -> Tensor:
         planes = dict(zip(self.card.planes, apart(stack), strict=True))
         vessels = planes[VESSELS] if VESSELS in planes else self.suppliers[VESSELS](frame)[PROBABILITIES]
-        planes[ARTERIES], planes[VEINS] = steps.follow_vessels(planes[ARTERIES], planes[VEINS], vessels)
+        zoom = self.camera.zoom(self.card.scaling)
+        planes[ARTERIES], planes[VEINS] = steps.follow_vessels(planes[ARTERIES], planes[VEINS], vessels, zoom)
         return together(list(planes.values()))
 
     def _values(self, planes: Tensor, box: Crop, size: Size) -> dict[str, Tensor]:

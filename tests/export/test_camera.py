@@ -69,6 +69,19 @@ def test_a_doubtful_stretch_follows_its_vessel():
     assert not veins.any()
 
 
+def test_votes_spread_as_far_in_a_frame_that_is_finer_than_the_working_scale():
+    artery = band(5, 10, 260).repeat(3, 0).repeat(3, 1)
+    doubtful = artery & (np.abs(np.arange(900) - 210) < 30)
+    kinds = np.dstack([np.where(doubtful, 0.35, 0.9 * artery), 0.42 * doubtful, artery]).astype("float32")[None]
+    assert together(steps.follow_vessels(*apart(planes_first(kinds)), zoom=1)).numpy()[0, 1].max() > 0.5
+    assert together(steps.follow_vessels(*apart(planes_first(kinds)), zoom=1 / 3)).numpy()[0, 1].max() < 0.5
+
+
+def test_a_tie_still_gives_a_vessel_a_kind():
+    shared = together(steps.follow_vessels(*apart(planes_first(np.full((1, 16, 16, 3), 0.6, "float32")))))
+    assert (shared.numpy()[0] > 0.5).any(axis=0).all()
+
+
 def test_a_class_that_is_nowhere_sure_is_dropped():
     planes = np.float32([[[[0.6, 0.6, 0.6], [0.95, 0.9, 0.9]]]])
     step = DropFaintParts(least_peak=0.92, per="class", classes=("a", "b"))

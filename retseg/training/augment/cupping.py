@@ -19,7 +19,7 @@ class Cupping(Look):
         inside = patch.masks[..., :1].sum(axis=2) > 0.5
         if not inside.any():
             return
-        pixels = np.dstack(np.indices(inside.shape, np.float32)[::-1])
+        pixels = np.dstack([*np.indices(inside.shape, np.float32)[::-1]])
         offsets = pixels - pixels[inside].mean(axis=0)
         from_middle, to_edge = np.hypot(*offsets.T).T, cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5)
         way_out = from_middle / (from_middle + to_edge + 1e-6)
