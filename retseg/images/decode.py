@@ -1,6 +1,7 @@
 """From a file to its pixels, the right way up."""
 
 import gzip
+import io
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,6 +50,17 @@ def decode_photo(path: Traversable, needed_px: int | None, *, windowed: bool = T
         return _decode(file, image)
 
 
+class _Unzipped(gzip.GzipFile):
+    def fileno(self) -> int:
+        """Pillow would take the zipped file's length for the image's."""
+        raise io.UnsupportedOperation
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        while whence == io.SEEK_END and self.read(2**24):
+            check_bytes(self.tell())
+        return super().seek(offset, whence)
+
+
 @contextmanager
 def opened(path: Traversable) -> Iterator[IO[bytes]]:
     """The file, unzipped if it is gzipped. Whatever goes wrong inside becomes a `RetsegError`."""
@@ -56,7 +68,7 @@ def opened(path: Traversable) -> Iterator[IO[bytes]]:
         if isinstance(path, Path):
             check_file(path)
         with path.open("rb") as stored:
-            file: Any = gzip.GzipFile(fileobj=stored) if kinds.start_of(stored, 2) == b"\x1f\x8b" else stored
+            file: Any = _Unzipped(fileobj=stored) if kinds.start_of(stored, 2) == b"\x1f\x8b" else stored
             yield file
     except (RetsegError, MemoryError):
         raise

@@ -1,4 +1,5 @@
 import gzip
+import io
 import struct
 import tracemalloc
 import zlib
@@ -10,6 +11,7 @@ from PIL import Image
 from support import save, write_dicom
 
 from retseg import RetsegError
+from retseg.images.decode import opened
 from retseg.images.field import find_field
 from retseg.images.fingerprint import fingerprint, same_photo
 from retseg.images.reading import read_photo, read_reduced
@@ -18,6 +20,15 @@ from retseg.images.reading import read_photo, read_reduced
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.bmp", "a.ppm", "a.JP2"])
 def test_lossless_files_read_alike(fundus, tmp_path, name):
     assert np.array_equal(read_photo(save(tmp_path / name, fundus.photo)), fundus.photo)
+
+
+def test_the_end_of_a_gzipped_file_is_sought_only_within_the_limit(tmp_path, monkeypatch):
+    (path := tmp_path / "a.ppm.gz").write_bytes(gzip.compress(bytes(5000)))
+    with opened(path) as file:
+        assert file.seek(0, io.SEEK_END) == 5000
+    monkeypatch.setattr("retseg.images.limits.MAX_FILE_BYTES", 1000)
+    with pytest.raises(RetsegError, match="larger than the limit"), opened(path) as file:
+        file.seek(0, io.SEEK_END)
 
 
 def test_gzip_and_a_wrong_suffix(fundus, tmp_path):

@@ -60,7 +60,7 @@ def test_a_black_border_changes_nothing(vessels, fundus):
 
 def test_the_card_credits_the_data(vessels):
     credited = {credit.split()[0].rstrip(":,") for credit in vessels.card.credits}
-    assert credited == {"DRIVE", "STARE", "CHASE_DB1", "HRF", "ARIA", "ORVS"}
+    assert credited == {"DRIVE", "STARE", "CHASE_DB1", "HRF", "ARIA", "ORVS", "GAVE"}
     assert "research only" in vessels.card.terms
 
 
