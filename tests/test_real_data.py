@@ -21,6 +21,11 @@ pytestmark = pytest.mark.full
 SPLITS = {"DRIVE": (16, 4, 20), "STARE": (8, 2, 10), "CHASE_DB1": (6, 2, 20), "HRF": (12, 3, 30)}
 SPLITS["IDRiD_A_Segmentation.zip"] = (46, 8, 27)
 SPLITS |= {"RITE": SPLITS["DRIVE"], "HRF_AV_GT": SPLITS["HRF"]}
+# Runs a script. Pillow 13.1 cuts an image short that it is handed as a `GzipFile`.
+WITH_FILES_UNZIPPED = """import gzip, io, runpy, sys
+gzip.open = lambda path, mode: io.BytesIO(gzip.decompress(path.read_bytes()))
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")"""
 FLOORS = {"DRIVE": 0.81, "STARE": 0.78, "CHASE_DB1": 0.78, "HRF": 0.78}
 
 
@@ -55,7 +60,14 @@ def test_found_fields_match_the_given_ones(shared, name):
 def test_the_preset_reaches_its_card_by_two_scorers(cli, shared, name):
     data = shared / "data" / name
     assert cli("segment", *(sample.photo for sample in list_dataset(data).test), "--out", "out").status == 0
-    scorer = [sys.executable, shared / "tools/score.py", name.split("_")[0].lower(), "out/vessels"]
+    scorer = [
+        sys.executable,
+        "-c",
+        WITH_FILES_UNZIPPED,
+        shared / "tools/score.py",
+        name.split("_")[0].lower(),
+        "out/vessels",
+    ]
     theirs = {
         metric: float(value) for metric, value in re.findall(r"(\w+)=(\S+)", subprocess.check_output(scorer, text=True))
     }

@@ -55,5 +55,5 @@ def test_sixty_degrees_are_ordinary(photo, models):
 @pytest.mark.parametrize("side_px", [520, 680])
 def test_the_middle_of_a_laser_scan(shared, side_px):
     scan = Image.open(shared / "data/other-kinds/uwf_colour.bmp")
-    middle = scan.crop(tuple(np.add((450, 330) * 2, np.array([-1, -1, 1, 1]) * side_px // 2)))
+    middle = scan.crop(np.add((450, 330) * 2, np.array([-1, -1, 1, 1]) * side_px // 2).tolist())
     assert stated_angle(retseg.measure(within_circle(np.asarray(middle)), model="overview")) > 85
