@@ -11,13 +11,13 @@ from retseg.export.camera import Camera
 from retseg.export.places import Blob, blob_of, exceeds, near_peak, peak
 from retseg.export.resampling import Crop, along, blurred, half_turned, resized, size_of, zoomed
 from retseg.export.serving import Network, Tensor
+from retseg.inference.marks import LEAST_SHARE
 from retseg.inference.steps import CloseUp, DropFaintParts
 from retseg.inference.steps.close_up import CANDIDATES, CLOSE_UP_DIAMETERS, FAINTEST, SMALLEST, SURE
 
 _WIDEST = 0.3  # a disc, as a share of the field's diameter
 _CELL_PX, _ROUNDS = 4, 12  # Votes spread by one cell a round.
 _FAINTEST_VOTE = 0.02
-_OVER_ONE = 1.01  # the two shares together, so that a tie leaves no pixel to neither
 _BOTH = 0.67  # for a pixel to be of both kinds: between the desktop's levels at a crossing and elsewhere
 
 
@@ -95,7 +95,8 @@ def follow_vessels(arteries: Tensor, veins: Tensor, vessels: Tensor, zoom: float
         spread = neighbours(weight * spread) * per_weight
     share = tf.sigmoid(4 * (votes + tf.image.resize(spread, size_of(votes))))
     both = tf.minimum(arteries, veins) * (0.5 / _BOTH)
-    return [tf.minimum(tf.maximum(one, both), vessels) for one in (share, _OVER_ONE - share)]
+    rest = (1 + 0.5 - LEAST_SHARE) - share  # It passes 0.5 where the desktop's does, so a tie has a kind.
+    return [tf.minimum(tf.maximum(one, both), vessels) for one in (share, rest)]
 
 
 def _reciprocal(plane: Tensor) -> Tensor:
